@@ -1,0 +1,84 @@
+# A candidate is the result for one model and class count. It has `parameters` or a `collapse`.
+# A problem is what all candidates share: the indicator `columns`, for a start.
+
+search_candidates <- function(problem, models, classes, control, seed, starts = NULL, threads = NULL) {
+  # NEC needs the one-class fit, which costs next to nothing.
+  counts <- union(1L, classes)
+  request <- list(models = models, classes = counts, control = control, seed = seed, starts = starts)
+  found <- call_engine("search", c(problem, request), threads)
+  model <- rep(models, each = length(counts))
+  count <- rep(counts, length(models))
+  baseline <- rep(field(found$candidates[count == 1], "loglik"), each = length(counts))
+  candidates <- Map(new_candidate, found$candidates, model, count, baseline, list(problem))
+  found$candidates <- candidates[count %in% classes]
+  found
+}
+
+climb_candidates <- function(problem, models, start, control, threads = NULL) {
+  found <- call_engine("climb", c(problem, start, list(models = models, control = control)), threads)
+  one_class <- search_candidates(problem, models, 1L, control, seed = 0, threads = threads)
+  baseline <- field(one_class$candidates, "loglik")
+  found$candidates <- Map(new_candidate, found$candidates, models, start$classes, baseline, list(problem))
+  found
+}
+
+new_candidate <- function(result, model, classes, one_class_loglik, problem) {
+  variables <- names(problem$columns)
+  if (is.null(result$parameters)) {
+    result$collapse$variable <- variables[result$collapse$variable][1]
+  } else {
+    result$parameters <- shape_parameters(result$parameters, variables)
+  }
+  c(list(model = model, classes = classes, one_class_loglik = one_class_loglik), result)
+}
+
+shape_parameters <- function(parameters, variables) {
+  dim <- length(variables)
+  classes <- as.character(seq_len(length(parameters$means) / dim))
+  list(
+    proportions = stats::setNames(parameters$proportions, classes),
+    means = matrix(parameters$means, dim, dimnames = list(variables, classes)),
+    covariances = array(
+      parameters$covariances, c(dim, dim, length(classes)), list(variables, variables, classes)
+    )
+  )
+}
+
+# One field of every candidate, with `absent` where it has none.
+field <- function(candidates, name, absent = NA_real_) {
+  vapply(candidates, function(candidate) candidate[[name]] %||% absent, absent)
+}
+
+is_fitted <- function(candidates) {
+  !is.na(field(candidates, "loglik"))
+}
+
+candidate_label <- function(candidate) {
+  paste(candidate$model, "with", count_of_classes(candidate$classes))
+}
+
+candidate_status <- function(candidate) {
+  if (!is.null(candidate$collapse)) return(paste("no admissible fit:", collapse_cause(candidate$collapse)))
+  if (candidate$converged) "ok" else "not converged"
+}
+
+collapse_cause <- function(collapse) {
+  switch(collapse$kind,
+    below_resolution = sprintf("a class collapsed on tied scores of `%s`", collapse$variable),
+    singular = sprintf("a class collapsed, with no spread left in `%s`", collapse$variable),
+    spurious = "a class collapsed on a few points",
+    empty = "a class became empty",
+    too_few_rows = "more classes than distinct rows",
+    below_simpler = "all that did not collapse are worse than a simpler model"
+  )
+}
+
+fail_collapsed <- function(candidates) {
+  candidate <- candidates[[1]]
+  fail(
+    "collapse", "%s has %s.%s Try fewer classes, or a `model` with equal variances, such as %s.",
+    candidate_label(candidate), candidate_status(candidate),
+    if (length(candidates) > 1) " Nor has any other candidate." else "",
+    if (nchar(candidate$model) == 1) "\"E\"" else "\"EEI\""
+  )
+}

@@ -1,0 +1,52 @@
+# Sentences about whatever should make a user doubt the chosen fit.
+fit_concerns <- function(fit) {
+  candidate <- chosen_candidate(fit)
+  c(
+    edge_concern(fit), search_concern(candidate), size_concerns(candidate, fit$n),
+    recording_concern(fit)
+  )
+}
+
+edge_concern <- function(fit) {
+  counts <- range(field(fit$candidates, "classes", 0L))
+  if (counts[1] == counts[2] || is.na(fit$chosen_by)) return(NULL)
+  template <- "The best class count is the %s that was tried, at the edge of the grid. Try %s."
+  c(
+    if (fit$classes == counts[2]) sprintf(template, "largest", "more `classes`"),
+    if (fit$classes == counts[1] && fit$classes > 1) sprintf(template, "smallest", "fewer `classes`")
+  )
+}
+
+search_concern <- function(candidate) {
+  c(
+    if (!candidate$converged) "The fit did not converge; it may have more classes than the data support.",
+    if (candidate$classes > 1 && candidate$maxima$count[1] == 1) {
+      "Only one start reached this maximum, so there may be a better one. Try more `starts`."
+    }
+  )
+}
+
+size_concerns <- function(candidate, n) {
+  proportions <- candidate$parameters$proportions[seq_len(candidate$classes)]
+  is_empty <- candidate$modal_sizes[seq_len(candidate$classes)] == 0
+  is_small <- !is_empty & candidate$classes > 1 & (proportions < 0.01 | proportions * n < 10)
+  c(
+    sprintf("Class %d is empty: it is not the most probable class of any row.", which(is_empty)),
+    sprintf(
+      "Class %d is small (%.1f rows, %.1f%%) and may be a few outliers.",
+      which(is_small), n * proportions[is_small], 100 * proportions[is_small]
+    )
+  )
+}
+
+recording_concern <- function(fit) {
+  recording <- fit$recording
+  is_stepped <- !is.na(recording$step) & recording$step > recording$sd / 4
+  is_bounded <- !is.na(recording$floor) | !is.na(recording$ceiling)
+  if (fit$classes == 1 || !any(is_stepped | is_bounded)) return(NULL)
+  paste0(
+    "Scores on ", quote_names(fit$variables[is_stepped | is_bounded], 5), " come in coarse steps ",
+    "or pile up at a floor or ceiling. Steps and a ceiling can mimic a class, and the criteria ",
+    "do not allow for that; boot_lrt() does."
+  )
+}

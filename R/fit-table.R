@@ -1,0 +1,128 @@
+#' Compare the candidates of a fit
+#'
+#' `fit_table()` has a row for each model and class count. `choose_fit()` returns the fit with
+#' another of those rows chosen; nothing is fitted again.
+#'
+#' @section Columns:
+#' With log-likelihood LL, p parameters, n rows, K classes and E = -sum(posterior * log(posterior)):
+#'
+#' | Column | Definition |
+#' |---|---|
+#' | `AIC` | -2 LL + 2 p |
+#' | `BIC` | -2 LL + p log(n) |
+#' | `CAIC` | -2 LL + p (log(n) + 1) |
+#' | `saBIC` | -2 LL + p log((n + 2) / 24) |
+#' | `ICL` | BIC + 2 E |
+#' | `CLC` | -2 LL + 2 E |
+#' | `NEC` | E / (LL - LL of one class); 1 for one class |
+#' | `entropy` | 1 - E / (n log(K)); `NA` for one class |
+#' | `smallest_class` | The smallest estimated class proportion |
+#' | `replicated` | How many starts ended at this maximum; most starts are dropped before they end |
+#' | `status` | `"ok"`, or what went wrong |
+#'
+#' Lower is better, except for `entropy`.
+#'
+#' @param fit A result of [fit_mixture()].
+#' @param classes,model Choose among these only.
+#' @param by The criterion. Choosing by `"entropy"` takes the highest, and skips one-class fits.
+#' @return `fit_table()`: a data frame. `choose_fit()`: a fit.
+#' @examples
+#' fit <- fit_mixture(faithful, classes = 1:3, seed = 1)
+#' fit_table(fit)
+#' choose_fit(fit, classes = 2, model = "VVV")$parameters
+#' choose_fit(fit, by = "ICL")$classes
+#' @export
+fit_table <- function(fit) {
+  fit <- as_fit(fit)
+  candidates <- fit$candidates
+  classes <- field(candidates, "classes", 0L)
+  loglik <- field(candidates, "loglik")
+  npar <- field(candidates, "npar", 0L)
+  of_fitted <- function(value, absent) {
+    vapply(candidates, function(one) if (is.null(one$collapse)) value(one) else absent, absent)
+  }
+  new_frame(c(
+    list(model = field(candidates, "model", ""), classes = classes, loglik = loglik, npar = npar),
+    information_criteria(loglik, npar, fit$n),
+    classification_criteria(
+      loglik, npar, fit$n, classes,
+      field(candidates, "soft_entropy"), field(candidates, "one_class_loglik")
+    ),
+    list(
+      smallest_class = of_fitted(function(one) min(one$parameters$proportions), NA_real_),
+      replicated = of_fitted(function(one) one$maxima$count[1], 0L),
+      status = vapply(candidates, candidate_status, "")
+    )
+  ))
+}
+
+criteria <- c("BIC", "AIC", "CAIC", "saBIC", "ICL", "CLC", "NEC", "entropy")
+
+information_criteria <- function(loglik, npar, n) {
+  penalties <- list(AIC = 2, BIC = log(n), CAIC = log(n) + 1, saBIC = log((n + 2) / 24))
+  lapply(penalties, function(penalty) -2 * loglik + penalty * npar)
+}
+
+classification_criteria <- function(loglik, npar, n, classes, soft_entropy, one_class_loglik) {
+  gain <- loglik - one_class_loglik
+  list(
+    ICL = information_criteria(loglik, npar, n)$BIC + 2 * soft_entropy,
+    CLC = -2 * loglik + 2 * soft_entropy,
+    NEC = ifelse(classes == 1 & !is.na(loglik), 1, ifelse(gain > 0, soft_entropy / gain, NA_real_)),
+    entropy = ifelse(classes > 1, 1 - soft_entropy / (n * log(classes)), NA_real_)
+  )
+}
+
+#' @rdname fit_table
+#' @export
+choose_fit <- function(fit, classes = NULL, model = NULL, by = "BIC") {
+  fit <- as_fit(fit)
+  by <- check_choice(by, "by", criteria)
+  rows <- select_rows(fit, classes, model)
+  if (!any(is_fitted(fit$candidates[rows]))) fail_collapsed(fit$candidates[rows])
+  row <- best_row(fit_table(fit), by, rows)
+  if (is.na(row)) fail("argument", "No candidate has a value for `%s`. Choose `by` another.", by)
+  fit$chosen <- row
+  fit$chosen_by <- if (is.null(classes) && is.null(model)) by else NA_character_
+  shown <- c("model", "classes", "loglik", "parameters")
+  fit[shown] <- fit$candidates[[row]][shown]
+  fit
+}
+
+# The rows of the table with these class counts and models; NULL stands for any.
+select_rows <- function(fit, classes, model) {
+  if (!is.null(classes)) classes <- check_counts(classes, "classes", limits$classes)
+  if (!is.null(model)) model <- check_models(model, length(fit$variables))
+  matches <- function(wanted, name, absent) {
+    present <- field(fit$candidates, name, absent)
+    if (!all(wanted %in% present)) {
+      fail(
+        "argument", "The fit has no candidate with `%s` = %s; it has %s.",
+        name, enumerate(setdiff(wanted, present)), enumerate(unique(present), 14)
+      )
+    }
+    present %in% (wanted %||% present)
+  }
+  which(matches(classes, "classes", 0L) & matches(model, "model", ""))
+}
+
+# Ties, such as the one-class fits of EEE and VVV, go to the row that comes first.
+best_row <- function(table, by, rows = seq_len(nrow(table))) {
+  values <- table[[by]][rows] * if (by == "entropy") -1 else 1
+  if (all(is.na(values))) return(NA_integer_)
+  rows[which(values <= min(values, na.rm = TRUE) + 1e-7)[1]]
+}
+
+chosen_candidate <- function(fit) {
+  fit$candidates[[fit$chosen]]
+}
+
+as_fit <- function(fit) {
+  if (!inherits(fit, "latentmix_fit")) {
+    fail("argument", "`fit` must be a result of fit_mixture(), not %s.", quote_names(class(fit)[1]))
+  }
+  if (fit$format_version > format_version) {
+    fail("argument", "`fit` was saved by a later version of latentmix. Update the package.")
+  }
+  fit
+}

@@ -1,0 +1,112 @@
+# The chosen columns as a named list of finite doubles.
+read_indicators <- function(frame, variables) {
+  Map(read_indicator, unclass(frame)[match(variables, names(frame))], variables)
+}
+
+read_indicator <- function(column, name) {
+  if (inherits(column, "haven_labelled")) column <- drop_spss_missing(column)
+  is_blank <- is.logical(column) && all(is.na(column))
+  if (!is.numeric(column) && !inherits(column, "difftime") && !is_blank) {
+    fail("data", "Column `%s` is not numeric: %s", name, explain_non_numeric(column))
+  }
+  values <- as.double(column)
+  if (anyNA(values)) {
+    rows <- which(is.na(values))
+    fail(
+      "data", "Column `%s` has %s, first in row %d. Remove or impute the incomplete rows.",
+      name, count_of(length(rows), "missing value"), rows[1]
+    )
+  }
+  if (length(values) > 0 && max(-min(values), max(values)) > limits$magnitude) {
+    row <- which.max(abs(values))
+    advice <- if (is.finite(values[row])) "Rescale it." else "Was it divided by 0, or a log of 0?"
+    fail("data", "Column `%s` has the value %g in row %d. %s", name, values[row], row, advice)
+  }
+  values
+}
+
+drop_spss_missing <- function(column) {
+  values <- as.vector(unclass(column))
+  range <- attr(column, "na_range") %||% c(Inf, -Inf)
+  values[values %in% attr(column, "na_values") | (values >= range[1] & values <= range[2])] <- NA
+  values
+}
+
+# A sample value and the likely reason that a column did not come out as numbers.
+explain_non_numeric <- function(column) {
+  if (is.logical(column)) return("it holds TRUE and FALSE, which a normal mixture cannot model.")
+  if (!is.character(column) && !is.factor(column)) {
+    return(sprintf("it has class `%s`. Convert it, or leave it out.", class(column)[1]))
+  }
+  # encodeString() also makes text in a wrong encoding safe to search.
+  text <- trimws(encodeString(as.character(column), na.encode = FALSE))
+  is_filled <- !is.na(text) & nzchar(text)
+  is_number <- !is.na(suppressWarnings(as.numeric(text)))
+  odd_rows <- which(is_filled & !is_number)
+  row <- c(odd_rows, which(is_filled), 1)[1]
+  cause <- if (length(odd_rows) == 0) {
+    "Its numbers are stored as text or as a factor: convert it with as.numeric(as.character())."
+  } else if (grepl("^[-+]?[0-9. ]*,[0-9]", text[row])) {
+    "That looks like a decimal comma, or a thousands separator: read the file with dec = \",\"."
+  } else if (grepl("[0-9] ?%$", text[row])) {
+    "Remove the percent signs and convert it with as.numeric()."
+  } else if (any(is_number)) {
+    "Correct that cell or, if it marks a missing value, list it in `na.strings` when reading."
+  } else {
+    "Choose the numeric columns with `variables`."
+  }
+  sprintf("row %d holds \"%s\". %s", row, strtrim(text[row], 60), cause)
+}
+
+# What a fit needs of its indicators, beyond being numbers.
+check_variation <- function(indicators) {
+  row_count <- length(indicators[[1]])
+  if (row_count < 2) {
+    fail("data", "`data` has %s; a fit needs at least 2.", count_of(row_count, "row"))
+  }
+  width <- vapply(indicators, function(values) max(values) - min(values), numeric(1))
+  size <- vapply(indicators, function(values) abs(values[1]), numeric(1))
+  is_constant <- width <= 16 * .Machine$double.eps * size
+  if (any(is_constant)) {
+    fail(
+      "data", "%s is constant: every row has the same value. Leave it out with `variables`.",
+      quote_names(names(indicators)[is_constant])
+    )
+  }
+  if (any(width < 1 / limits$magnitude)) {
+    fail("limit", "%s varies too little. Rescale it.", quote_names(names(which.min(width))))
+  }
+}
+
+identifier_pattern <- paste0(
+  "(?i:(^|[^a-z])(id|identifier|rowid|rownames?|row[ ._]?(no|nr|num|number))$|^id[ ._])|[a-z]I[Dd]$|",
+  "(?i:^(subj|subject|participant|speaker|respondent|case|pp)[ ._]?(id|no|nr|num|number)?$)"
+)
+
+check_no_identifier <- function(indicators) {
+  found <- names(indicators)[unlist(Map(is_identifier, indicators, names(indicators)))]
+  if (length(found) > 0) {
+    fail(
+      "data", "%s looks like a row number or an identifier. %s", quote_names(found),
+      "Name the columns to model in `variables`, which may include it."
+    )
+  }
+}
+
+is_identifier <- function(values, name) {
+  is_integral <- function(values) all(values == round(values))
+  if (!is_integral(utils::head(values, 20)) || !is_integral(values)) return(FALSE)
+  if (grepl(identifier_pattern, name, perl = TRUE, useBytes = TRUE)) return(TRUE)
+  # Row numbers have gaps once rows have been filtered out.
+  most_span <- if (is.unsorted(values)) 1.1 else if (name %in% c("X", "...1")) Inf else 2
+  span <- max(values) - min(values) + 1
+  length(values) >= 10 && span <= most_span * length(values) && !anyDuplicated(values)
+}
+
+# The columns that are exact linear functions of each other; none if there are too few rows to say.
+dependent_columns <- function(indicators) {
+  if (length(indicators[[1]]) <= length(indicators)) return(character())
+  spectrum <- eigen(stats::cor(do.call(cbind, unname(indicators))), symmetric = TRUE)
+  null_space <- spectrum$vectors[, spectrum$values < 1e-10, drop = FALSE]
+  names(indicators)[rowSums(null_space^2) > 1e-8]
+}

@@ -1,0 +1,69 @@
+#' Class probabilities and predictions
+#'
+#' `posterior()` gives each row's probability of belonging to each class. `predict()` also gives
+#' the most probable class or the mixture's density, for the fitted rows or for new ones.
+#'
+#' @param fit,object A result of [fit_mixture()].
+#' @param newdata New rows. Columns are matched by name, or by position if they have no names.
+#' @param type What to return for each row.
+#' @param ... Must be empty.
+#' @return A matrix with a row for each input row and a column for each class; for `"class"` and
+#'   `"density"`, a vector.
+#' @examples
+#' fit <- fit_mixture(iris, classes = 3, model = "VVV", variables = 1:4, seed = 1)
+#' head(round(posterior(fit), 3))
+#' table(predict(fit), iris$Species)
+#' @export
+posterior <- function(fit) {
+  predict(as_fit(fit), type = "posterior")
+}
+
+#' @rdname posterior
+#' @export
+predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "posterior", "density"), ...) {
+  check_no_dots(...)
+  fit <- as_fit(object)
+  type <- check_choice(type, "type", c("class", "posterior", "density"))
+  problem <- fit$problem
+  frame <- fit$data
+  if (!is.null(newdata)) {
+    frame <- match_new_data(newdata, fit$variables)
+    problem$columns <- read_indicators(frame, fit$variables)
+  }
+  rows <- evaluate_rows(problem, fit$model, fit$parameters)
+  switch(type,
+    class = modal_class(rows$posterior),
+    density = exp(rows$log_density),
+    posterior = {
+      row_names <- if (.row_names_info(frame) > 0) rownames(frame)
+      dimnames(rows$posterior) <- list(row_names, names(fit$parameters$proportions))
+      rows$posterior
+    }
+  )
+}
+
+evaluate_rows <- function(problem, model, parameters) {
+  row_count <- length(problem$columns[[1]])
+  rows <- if (row_count == 0) {
+    list(posterior = numeric(), log_density = numeric())
+  } else {
+    call_engine("posterior", c(problem, list(model = model, parameters = parameters)))
+  }
+  dim(rows$posterior) <- c(row_count, length(parameters$proportions))
+  rows
+}
+
+modal_class <- function(posterior) {
+  max.col(posterior, ties.method = "first")
+}
+
+match_new_data <- function(newdata, variables) {
+  # A plain vector is a column for one variable, and a row for several.
+  is_vector <- is.numeric(newdata) && is.null(dim(newdata))
+  if (is_vector && length(variables) > 1) newdata <- t(newdata)
+  frame <- as_plain_frame(newdata, "newdata")
+  if (is.null(colnames(newdata)) && ncol(frame) == length(variables)) names(frame) <- variables
+  check_columns_exist(variables, frame, "newdata")
+  check_variables(variables, frame)
+  frame
+}

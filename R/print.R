@@ -1,0 +1,61 @@
+#' @export
+print.latentmix_fit <- function(x, ...) {
+  table <- fit_table(x)
+  cat(fit_heading(x), "", sep = "\n")
+  print(format_fit_table(table, x$chosen), row.names = FALSE)
+  if (nrow(table) > 1) cat("", "Preferred by", preference_lines(table), sep = "\n")
+  print_notes(c(status_notes(table), fit_concerns(x)))
+  invisible(x)
+}
+
+fit_heading <- function(fit) {
+  candidate <- chosen_candidate(fit)
+  is_choice <- length(fit$candidates) > 1 && !is.na(fit$chosen_by)
+  c(
+    sprintf(
+      "Gaussian mixture of %s on %s", count_of(fit$n, "row"), quote_names(fit$variables, 5)
+    ),
+    sprintf(
+      "%s: %s (%s)", if (is_choice) paste("Best by", fit$chosen_by) else "Model",
+      candidate_label(candidate), describe_model(fit$model)
+    ),
+    sprintf(
+      "Log-likelihood %.3f, reached by %d of %s", fit$loglik, candidate$maxima$count[1],
+      count_of(candidate$starts, "start")
+    )
+  )
+}
+
+# Numbers with fixed decimals, and "-" for those that do not exist.
+format_fixed <- function(values, digits) {
+  ifelse(is.na(values), "-", formatC(values, format = "f", digits = digits))
+}
+
+format_fit_table <- function(table, chosen) {
+  digits <- c(loglik = 2, npar = 0, AIC = 1, BIC = 1, saBIC = 1, ICL = 1, entropy = 2)
+  new_frame(c(
+    list(model = paste(ifelse(seq_len(nrow(table)) == chosen, "*", " "), table$model), K = table$classes),
+    Map(format_fixed, table[names(digits)], digits),
+    list(smallest = format_fixed(table$smallest_class, 2), reps = table$replicated)
+  ))
+}
+
+preference_lines <- function(table) {
+  rows <- vapply(criteria, function(by) best_row(table, by), integer(1))
+  rows <- rows[!is.na(rows)]
+  vapply(unique(rows), function(row) {
+    sprintf("  %s: %s", paste(names(rows)[rows == row], collapse = ", "), candidate_label(table[row, ]))
+  }, "")
+}
+
+status_notes <- function(table) {
+  vapply(setdiff(table$status, "ok"), function(status) {
+    rows <- table$status == status
+    sprintf("%s: %s.", enumerate(paste(table$model[rows], table$classes[rows]), 12), status)
+  }, "", USE.NAMES = FALSE)
+}
+
+print_notes <- function(notes) {
+  if (length(notes) == 0) return(invisible())
+  cat("", strwrap(paste("!", notes), width = getOption("width"), exdent = 2), sep = "\n")
+}

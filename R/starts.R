@@ -1,0 +1,65 @@
+# Start values as the engine takes them: list(classes, memberships) or list(classes, parameters).
+read_start_values <- function(starts, indicators) {
+  if (inherits(starts, "latentmix_fit")) starts <- starts$parameters
+  if (is.data.frame(starts)) starts <- as.matrix(starts)
+  if (is.list(starts)) {
+    parameters <- check_parameters(starts, names(indicators))
+    return(list(classes = length(parameters$proportions), parameters = parameters))
+  }
+  if (NROW(starts) != length(indicators[[1]]) || anyNA(starts)) {
+    fail(
+      "argument", "`starts` must be a number, a list of parameters, or %s for each of the %s.",
+      "a class or class probabilities", count_of(length(indicators[[1]]), "row")
+    )
+  }
+  memberships <- if (is.matrix(starts)) check_memberships(starts) else indicator_matrix(starts)
+  list(classes = ncol(memberships), memberships = memberships)
+}
+
+# A column of zeros and ones for each distinct label, in sorted order.
+indicator_matrix <- function(labels, levels = sort(unique(labels))) {
+  check_count(length(levels), "classes", limits$classes)
+  memberships <- matrix(0, length(labels), length(levels))
+  memberships[cbind(seq_along(labels), match(labels, levels))] <- 1
+  memberships
+}
+
+check_memberships <- function(memberships, argument = "starts") {
+  check_count(ncol(memberships), "classes", limits$classes)
+  is_valid <- (is.numeric(memberships) || is.logical(memberships)) &&
+    all(is.finite(memberships) & memberships >= 0) && all(rowSums(memberships) > 0)
+  if (!is_valid) fail("argument", "Each row of `%s` must hold class probabilities.", argument)
+  memberships / rowSums(memberships)
+}
+
+check_parameters <- function(parameters, variables) {
+  dim <- length(variables)
+  class_count <- length(parameters$proportions)
+  sizes <- c(proportions = class_count, means = dim * class_count, covariances = dim^2 * class_count)
+  has_size <- function(value, size) is.numeric(value) && length(value) == size && all(is.finite(value))
+  is_complete <- class_count > 0 && all(unlist(Map(has_size, parameters[names(sizes)], sizes)))
+  if (!is_complete || any(parameters$proportions <= 0) || (dim > 1 && NROW(parameters$means) != dim)) {
+    fail(
+      "argument", "As a list, `starts` needs positive `proportions`, `means` (%s) and %s.",
+      "variables by classes", "`covariances` (variables by variables by classes)"
+    )
+  }
+  check_count(class_count, "classes", limits$classes)
+  named <- if (dim > 1) rownames(parameters$means)
+  order <- match(variables, named %||% variables)
+  if (anyNA(order)) fail("argument", "`starts` has no mean for %s.", quote_names(variables[is.na(order)]))
+  covariances <- array(as.double(parameters$covariances), c(dim, dim, class_count))
+  for (class in seq_len(class_count)) check_covariance(matrix(covariances[, , class], dim), class)
+  list(
+    proportions = parameters$proportions / sum(parameters$proportions),
+    means = matrix(as.double(parameters$means), dim)[order, , drop = FALSE],
+    covariances = covariances[order, order, , drop = FALSE]
+  )
+}
+
+check_covariance <- function(covariance, class) {
+  is_regular <- !inherits(try(chol(covariance), silent = TRUE), "try-error")
+  if (!is_regular || !isSymmetric(covariance, tol = 1e-8)) {
+    fail("argument", "The covariance of class %d is not symmetric and positive definite.", class)
+  }
+}

@@ -1,0 +1,281 @@
+//! Normal log-densities and sufficient statistics as polynomials of the centred data.
+//!
+//! Three ways to the same result, fastest first:
+//! - Relative: log-densities are taken less those of the largest class, whose statistics are the
+//!   data's totals less the other classes'. A shared covariance then needs no products at all.
+//! - Whole: every class has its polynomial, because something needs the densities themselves.
+//! - Shifted: rows are centred again on each class's mean, because a class is so tight and so
+//!   far from the centre that raw second moments would cancel.
+
+use super::{Gaussian, Normal};
+use crate::component::Collapse;
+use crate::data::{Block, Data};
+use crate::linalg::{Symmetric, add_scaled, dot};
+use crate::simd::terms::{Classes, Terms};
+use crate::simd::{self, Tile};
+use pulp::{Simd, WithSimd};
+use std::f64::consts::TAU;
+
+/// Beyond this squared distance from the centre, in a class's own units, cancellation would
+/// leave fewer than eleven digits.
+const FARTHEST: f64 = 1e5;
+
+/// A class's density in the form that a pass needs.
+pub struct Prepared {
+    pub precision: Symmetric,
+    log_determinant: f64,
+    /// The mean less the data's centre.
+    offset: Vec<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Relative { reference: usize },
+    Whole,
+    Shifted,
+}
+
+pub struct Densities {
+    pub classes: Vec<Prepared>,
+    pub allow_relative: bool,
+    way: Way,
+    /// The classes that the kernels work on.
+    active: Vec<usize>,
+    width: usize,
+    /// A row for each class: a coefficient for each term, then the constant.
+    coefficients: Vec<f64>,
+    /// One more such row.
+    spare: Vec<f64>,
+}
+
+impl Densities {
+    pub fn new(model: &Gaussian, class_count: usize, width: usize) -> Self {
+        let prepared = |_| Prepared {
+            precision: model.blank_covariance(),
+            log_determinant: 0.0,
+            offset: vec![0.0; model.dim()],
+        };
+        Self {
+            classes: (0..class_count).map(prepared).collect(),
+            allow_relative: width == class_count,
+            way: Way::Whole,
+            active: Vec::with_capacity(class_count),
+            width,
+            coefficients: vec![0.0; class_count * model.stride()],
+            spare: vec![0.0; model.stride()],
+        }
+    }
+
+    /// Returns the weighted sum over the rows of the term left out of the log-densities.
+    pub fn prepare(
+        &mut self,
+        model: &Gaussian,
+        classes: &[Normal],
+        sizes: &[f64],
+    ) -> Result<f64, Collapse> {
+        self.invert(model, classes)?;
+        self.way = self.choose_way(model, sizes);
+        let stride = model.stride();
+        for (class, row) in self.classes.iter().zip(self.coefficients.chunks_exact_mut(stride)) {
+            class.write_polynomial(&model.terms, self.way == Way::Shifted, row);
+        }
+        self.active.clear();
+        self.active.extend(0..classes.len());
+        let Way::Relative { reference } = self.way else { return Ok(0.0) };
+        self.active.remove(reference);
+        self.spare.copy_from_slice(&self.coefficients[reference * stride..][..stride]);
+        for row in self.coefficients.chunks_exact_mut(stride) {
+            add_scaled(row, -1.0, &self.spare);
+            if model.structure.is_shared() {
+                row[model.dim()] = row[stride - 1];
+            }
+        }
+        Ok(dot(&self.spare, &model.totals))
+    }
+
+    fn invert(&mut self, model: &Gaussian, classes: &[Normal]) -> Result<(), Collapse> {
+        for (k, class) in classes.iter().enumerate() {
+            let (done, rest) = self.classes.split_at_mut(k);
+            let prepared = &mut rest[0];
+            if let Some(first) = done.first().filter(|_| model.structure.is_shared()) {
+                prepared.precision.assign(&first.precision);
+                prepared.log_determinant = first.log_determinant;
+            } else {
+                prepared.precision.assign(&class.covariance);
+                let inverted = prepared.precision.invert();
+                prepared.log_determinant = inverted.map_err(|j| model.guard.no_spread(j))?;
+                model.guard.check_spread(&class.covariance, &prepared.precision, classes.len())?;
+            }
+            prepared.offset.copy_from_slice(&class.mean);
+            add_scaled(&mut prepared.offset, -1.0, &model.center);
+        }
+        Ok(())
+    }
+
+    fn choose_way(&self, model: &Gaussian, sizes: &[f64]) -> Way {
+        let reach = |class: &Prepared| -> f64 {
+            let squares = class.offset.iter().zip(&model.mean_squares).enumerate();
+            squares
+                .map(|(j, (offset, data))| class.precision.at(j, j) * (offset * offset + data))
+                .sum()
+        };
+        if self.classes.iter().any(|class| reach(class) > FARTHEST) {
+            Way::Shifted
+        } else if self.allow_relative {
+            let largest = (0..self.classes.len()).max_by(|&a, &b| sizes[a].total_cmp(&sizes[b]));
+            Way::Relative { reference: largest.unwrap_or(0) }
+        } else {
+            Way::Whole
+        }
+    }
+
+    fn is_linear(&self, model: &Gaussian) -> bool {
+        matches!(self.way, Way::Relative { .. }) && model.structure.is_shared()
+    }
+
+    fn terms<'a>(&self, model: &'a Gaussian) -> &'a Terms {
+        if self.is_linear(model) { &model.linear_terms } else { &model.terms }
+    }
+
+    /// The active classes in groups that see the same values: all at once, or one by one.
+    fn groups(&self) -> impl Iterator<Item = Classes<'_>> {
+        let size = if self.way == Way::Shifted { 1 } else { self.classes.len() };
+        self.active.chunks(size).map(|chosen| Classes { chosen, width: self.width })
+    }
+
+    #[inline(always)]
+    fn values<'a, S: Simd>(
+        &self,
+        simd: S,
+        group: Classes,
+        block: &Block<'a>,
+        scratch: &'a mut [Tile<S>],
+    ) -> &'a [Tile<S>] {
+        let values = simd::tiles::<S>(block.values);
+        if self.way != Way::Shifted {
+            return values;
+        }
+        let offsets = self.classes[group.chosen[0]].offset.iter().cycle();
+        for ((shifted, &value), &offset) in scratch.iter_mut().zip(values).zip(offsets) {
+            *shifted = simd::sub(simd, value, simd::splat(simd, offset));
+        }
+        scratch
+    }
+
+    #[inline(always)]
+    pub fn evaluate<S: Simd>(
+        &self,
+        simd: S,
+        model: &Gaussian,
+        block: &Block,
+        scratch: &mut [Tile<S>],
+        out: &mut [Tile<S>],
+    ) {
+        for group in self.groups() {
+            let values = self.values(simd, group, block, scratch);
+            let coefficients = (self.coefficients.as_slice(), model.stride());
+            self.terms(model).evaluate(simd, group, values, coefficients, out);
+        }
+        if let Way::Relative { reference } = self.way {
+            for tile in out.chunks_exact_mut(self.width) {
+                tile[reference] = simd::splat(simd, 0.0);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn accumulate<S: Simd>(
+        &self,
+        simd: S,
+        model: &Gaussian,
+        block: &Block,
+        shares: &[Tile<S>],
+        scratch: &mut [Tile<S>],
+        sums: &mut [f64],
+    ) {
+        for group in self.groups() {
+            let values = self.values(simd, group, block, scratch);
+            self.terms(model).accumulate(simd, group, values, shares, (sums, model.stride()));
+        }
+    }
+
+    /// Each class's sample mean and covariance. Where products were skipped, the reference class
+    /// gets all the scatter, which pools to the same shared covariance.
+    pub fn read_moments(
+        &mut self,
+        model: &Gaussian,
+        sums: &[f64],
+        sizes: &[f64],
+        out: &mut [Normal],
+    ) {
+        let (dim, stride, is_linear) = (model.dim(), model.stride(), self.is_linear(model));
+        let remainder = &mut self.spare;
+        remainder.copy_from_slice(&model.totals);
+        for &k in &self.active {
+            let row = &sums[k * stride..][..stride];
+            add_scaled(remainder, -1.0, row);
+            if is_linear {
+                for (left, &(i, j)) in remainder[dim..].iter_mut().zip(&model.terms.products) {
+                    *left -= row[i] * row[j] / sizes[k];
+                }
+            }
+        }
+        for (k, class) in out.iter_mut().enumerate() {
+            let is_reference = self.way == Way::Relative { reference: k };
+            let row = if is_reference { &self.spare } else { &sums[k * stride..][..stride] };
+            class.assign_moments(&model.terms, row, sizes[k]);
+            if is_linear && !is_reference {
+                class.covariance.values_mut().fill(0.0);
+            }
+            if self.way == Way::Shifted {
+                add_scaled(&mut class.mean, 1.0, &self.classes[k].offset);
+            }
+            add_scaled(&mut class.mean, 1.0, &model.center);
+        }
+    }
+}
+
+impl Prepared {
+    fn write_polynomial(&self, terms: &Terms, about_mean: bool, row: &mut [f64]) {
+        let (linear, rest) = row.split_at_mut(terms.columns);
+        if about_mean {
+            linear.fill(0.0);
+        } else {
+            self.precision.multiply(&self.offset, linear);
+        }
+        for (coefficient, &(i, j)) in rest.iter_mut().zip(&terms.products) {
+            *coefficient = self.precision.at(i, j) * if i == j { -0.5 } else { -1.0 };
+        }
+        let normalizer = terms.columns as f64 * TAU.ln() + self.log_determinant;
+        rest[terms.products.len()] = -0.5 * (normalizer + dot(linear, &self.offset));
+    }
+}
+
+/// The weighted sum of each term over all rows, then the sum of the weights.
+pub fn totals(terms: &Terms, data: &Data) -> Vec<f64> {
+    struct Totals<'a>(&'a Terms, &'a Data);
+    impl WithSimd for Totals<'_> {
+        type Output = Vec<f64>;
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
+            let Self(terms, data) = self;
+            let ones = vec![1.0; data.block_rows()];
+            let mut sums = vec![0.0; terms.count()];
+            for index in 0..data.block_count() {
+                let block = data.block(index);
+                let weights = simd::tiles::<S>(block.weights.unwrap_or(&ones));
+                let only = Classes { chosen: &[0], width: 1 };
+                terms.accumulate(
+                    simd,
+                    only,
+                    simd::tiles::<S>(block.values),
+                    weights,
+                    (&mut sums, 0),
+                );
+            }
+            sums.push(data.total_weight());
+            sums
+        }
+    }
+    data.arch().dispatch(Totals(terms, data))
+}

@@ -1,0 +1,123 @@
+//! The guard against collapsed and spurious normal classes. No rule depends on the units.
+//!
+//! The likelihood is unbounded, and has high maxima at which a class fits tied scores or a few
+//! points that happen to lie close together. `docs/methods.md` gives the rules and their reasons.
+
+use super::{Normal, pooled_covariance};
+use crate::component::Collapse;
+use crate::data::Scale;
+use crate::linalg::Symmetric;
+
+/// The least share of a variable's variance that the other variables must leave unexplained.
+const LEAST_UNEXPLAINED: f64 = 1e-10;
+/// A class is small below this many rows for each variable, plus as many again.
+const SMALL_CLASS: f64 = 5.0;
+/// A small class is spurious if, in some direction, it has less of the pooled variance than this.
+const THIN: f64 = 0.01;
+/// The fewest rows that can show an isolated class's own spread: three, less some overlap.
+const FEWEST_ISOLATED: f64 = 2.5;
+
+#[derive(Clone)]
+pub struct Guard {
+    /// The least variance of each variable within a class.
+    floors: Vec<f64>,
+    /// The same, given the other variables.
+    conditional_floors: Vec<f64>,
+    is_stepped: Vec<bool>,
+}
+
+impl Guard {
+    /// `overall` is the covariance of all the rows.
+    pub fn new(scales: &[Scale], overall: &Symmetric) -> Self {
+        let floors: Vec<f64> = scales.iter().map(Scale::rounding_variance).collect();
+        // Variables that nearly determine each other in the whole sample may do so in a class.
+        let mut precision = overall.clone();
+        let is_regular = precision.invert().is_ok();
+        let overall_given_rest = |j| if is_regular { precision.at(j, j).recip() } else { 0.0 };
+        let given_rest = |(j, floor): (usize, &f64)| floor.min(0.25 * overall_given_rest(j));
+        Self {
+            conditional_floors: floors.iter().enumerate().map(given_rest).collect(),
+            floors,
+            is_stepped: scales.iter().map(|scale| scale.step.is_some()).collect(),
+        }
+    }
+
+    /// Lets every regular covariance pass, for evaluating parameters that were fitted elsewhere.
+    pub fn lift(&mut self) {
+        self.floors.fill(0.0);
+        self.conditional_floors.fill(0.0);
+    }
+
+    pub fn no_spread(&self, variable: usize) -> Collapse {
+        match self.is_stepped[variable] {
+            true => Collapse::BelowResolution(variable),
+            false => Collapse::Singular(variable),
+        }
+    }
+
+    /// Keeps a start value clear of the floors.
+    pub fn widen(&self, covariance: &mut Symmetric) {
+        for (j, floor) in self.floors.iter().enumerate() {
+            covariance.set(j, j, covariance.at(j, j) + 1.5 * floor);
+        }
+    }
+
+    pub fn check_spread(
+        &self,
+        covariance: &Symmetric,
+        precision: &Symmetric,
+        class_count: usize,
+    ) -> Result<(), Collapse> {
+        // One class has nowhere to collapse to, however coarse the scores.
+        let is_mixture = class_count > 1;
+        let variables = 0..covariance.dim();
+        if let Some(j) = variables.clone().find(|&j| covariance.at(j, j) < self.floors[j]) {
+            if is_mixture {
+                return Err(self.no_spread(j));
+            }
+        }
+        for j in variables {
+            let given_rest = precision.at(j, j).recip();
+            if given_rest < LEAST_UNEXPLAINED * covariance.at(j, j) {
+                return Err(Collapse::Singular(j));
+            }
+            if is_mixture && given_rest < self.conditional_floors[j] {
+                return Err(self.no_spread(j));
+            }
+        }
+        Ok(())
+    }
+
+    /// Rejects a class that is both small and thin. An isolated class may be tight, since chance
+    /// cannot have put it there, but it may not be flat.
+    pub fn check_small_classes(&self, classes: &[Normal], sizes: &[f64]) -> Result<(), Collapse> {
+        let dim = self.floors.len() as f64;
+        for (k, class) in classes.iter().enumerate() {
+            if sizes[k] >= SMALL_CLASS * (dim + 1.0) {
+                continue;
+            }
+            let pooled = pooled_covariance(classes, sizes);
+            let mut least = THIN;
+            if sizes[k] >= FEWEST_ISOLATED && is_isolated(k, classes) {
+                let mut precision = pooled.clone();
+                precision.invert().map_err(Collapse::Singular)?;
+                least *= (precision.trace_of_product(&class.covariance) / dim).min(1.0);
+            }
+            let mut margin = class.covariance.clone();
+            margin.add_scaled(-least, &pooled);
+            margin.invert().map_err(|_| Collapse::Spurious)?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether a class's mean is far out in the tail of every other class.
+fn is_isolated(k: usize, classes: &[Normal]) -> bool {
+    let dim = classes[k].mean.len() as f64;
+    // Laurent & Massart's (2000) bound on a chi-square's upper e^-12 quantile.
+    let far = dim + 2.0 * (12.0 * dim).sqrt() + 24.0;
+    classes.iter().enumerate().filter(|&(other, _)| other != k).all(|(_, other)| {
+        let mut precision = other.covariance.clone();
+        precision.invert().is_ok() && precision.quadratic(&classes[k].mean_less(other)) > far
+    })
+}

@@ -1,0 +1,94 @@
+//! One normal class, and the ways to make new classes from it.
+
+use crate::data::Data;
+use crate::linalg::{Symmetric, add_scaled};
+use crate::random::Generator;
+use crate::simd::terms::Terms;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+
+#[derive(Clone, Debug)]
+pub struct Normal {
+    pub mean: Vec<f64>,
+    pub covariance: Symmetric,
+    /// The covariance's principal axes as rows, where the structure has axes; otherwise empty.
+    /// They are the start for the next M-step.
+    pub axes: Vec<f64>,
+}
+
+impl Normal {
+    pub fn new(mean: Vec<f64>, covariance: Symmetric) -> Self {
+        Self { mean, covariance, axes: Vec::new() }
+    }
+
+    /// Sets the mean and covariance to those of the rows, weighted by `shares`.
+    pub fn assign_estimate(&mut self, data: &Data, shares: &[f64]) {
+        let size: f64 = shares.iter().sum();
+        let rows = || shares.iter().enumerate().filter(|&(_, &share)| share > 0.0);
+        for (row, share) in rows() {
+            self.mean.iter_mut().zip(data.row(row)).for_each(|(sum, x)| *sum += share / size * x);
+        }
+        let mut deviation = self.mean.clone();
+        for (row, share) in rows() {
+            deviation.iter_mut().zip(data.row(row)).for_each(|(deviation, x)| *deviation = x);
+            add_scaled(&mut deviation, -1.0, &self.mean);
+            self.covariance.add_outer(share / size, &deviation);
+        }
+    }
+
+    /// Sets the mean and covariance from the sums of `terms` over rows of total weight `size`.
+    pub(super) fn assign_moments(&mut self, terms: &Terms, sums: &[f64], size: f64) {
+        let per_row = size.recip();
+        self.mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum * per_row);
+        for (sum, &(i, j)) in sums[terms.columns..].iter().zip(&terms.products) {
+            self.covariance.set(i, j, sum * per_row - self.mean[i] * self.mean[j]);
+        }
+    }
+
+    pub(super) fn mean_less(&self, other: &Self) -> Vec<f64> {
+        self.mean.iter().zip(&other.mean).map(|(own, other)| own - other).collect()
+    }
+
+    /// Halves side by side along a random direction, or else a core and a halo.
+    pub(super) fn split(&self, rng: &mut Generator) -> [Self; 2] {
+        let mut halves = [self.clone(), self.clone()];
+        // Drawn in standard units, the direction favours the class's long axes.
+        let direction: Vec<f64> = (0..self.mean.len())
+            .map(|j| rng.sample::<f64, _>(StandardNormal) / self.covariance.at(j, j).sqrt())
+            .collect();
+        let is_concentric = rng.random_bool(0.2);
+        let distance = if is_concentric { 0.3 } else { 0.8 };
+        let mut shift = direction.clone();
+        self.covariance.multiply(&direction, &mut shift);
+        let length = distance / self.covariance.quadratic(&direction).sqrt();
+        for (half, (side, spread)) in halves.iter_mut().zip([(length, 0.4), (-length, 1.6)]) {
+            add_scaled(&mut half.mean, side, &shift);
+            half.covariance.add_outer(-length * length, &shift);
+            if is_concentric {
+                half.covariance.scale(spread);
+            }
+        }
+        halves
+    }
+
+    /// The class with the moments of the two together.
+    pub(super) fn merge(&self, other: &Self, share: f64) -> Self {
+        let gap = other.mean_less(self);
+        let mut merged = self.clone();
+        add_scaled(&mut merged.mean, 1.0 - share, &gap);
+        merged.covariance.scale(share);
+        merged.covariance.add_scaled(1.0 - share, &other.covariance);
+        merged.covariance.add_outer(share * (1.0 - share), &gap);
+        merged
+    }
+}
+
+pub(super) fn pooled_covariance(classes: &[Normal], sizes: &[f64]) -> Symmetric {
+    let total: f64 = sizes[..classes.len()].iter().sum();
+    let mut pooled = classes[0].covariance.clone();
+    pooled.scale(0.0);
+    for (class, size) in classes.iter().zip(sizes) {
+        pooled.add_scaled(size / total, &class.covariance);
+    }
+    pooled
+}

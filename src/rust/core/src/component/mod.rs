@@ -1,0 +1,140 @@
+//! What a family of class distributions must provide. Everything else is written against this.
+
+pub mod gaussian;
+
+use crate::data::{Block, Data};
+use crate::random::Generator;
+use crate::simd::Tile;
+use pulp::Simd;
+
+/// Why a solution is not admissible. Variables are counted from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, thiserror::Error)]
+pub enum Collapse {
+    #[error("a class is narrower than the steps in which variable {0} was recorded")]
+    BelowResolution(usize),
+    #[error("a class has no spread of its own on variable {0}")]
+    Singular(usize),
+    #[error("a class is a few points that happen to line up")]
+    Spurious,
+    #[error("a class is empty")]
+    Empty,
+    #[error("there are too few rows for this many classes")]
+    TooFewRows,
+    #[error("every admissible maximum is below that of a simpler model")]
+    BelowSimpler,
+}
+
+/// The working space that a pass over the data needs for a component.
+#[derive(Clone, Copy)]
+pub struct Needs {
+    /// The length of the vector of sufficient statistics.
+    pub sums: usize,
+    /// Columns of scratch space for each row of a block.
+    pub scratch_columns: usize,
+}
+
+/// Class distributions for one data set. In the vector methods, `[tile][class]` buffers have
+/// `width` columns, of which the first belong to this component's classes.
+pub trait Component: Send + Sync + Sized {
+    /// One class's parameters. They need not obey the constraints until [`Self::constrain`].
+    type Class: Clone + Send + Sync;
+    /// Everything that an iteration needs besides the parameters, so that it allocates nothing.
+    type Workspace: Send + Sync;
+
+    /// Keys the random streams, so it must tell the models of a grid apart.
+    fn name(&self) -> String;
+    /// The same model for other rows.
+    fn for_data(&self, data: &Data) -> Self;
+    fn parameter_count(&self, class_count: usize) -> usize;
+    /// Whether `other` is this model with constraints lifted.
+    fn is_nested_in(&self, other: &Self) -> bool;
+    fn workspace(&self, class_count: usize, width: usize) -> (Self::Workspace, Needs);
+
+    /// Gets ready for a pass at these parameters. The log-densities may leave out a term that
+    /// all classes share; the result is that term's weighted sum over the rows.
+    fn prepare(
+        &self,
+        classes: &[Self::Class],
+        sizes: &[f64],
+        work: &mut Self::Workspace,
+    ) -> Result<f64, Collapse>;
+
+    /// Makes every later pass with this workspace give whole log-densities.
+    fn keep_shared_term(&self, work: &mut Self::Workspace);
+
+    fn log_densities<S: Simd>(
+        &self,
+        simd: S,
+        work: &Self::Workspace,
+        block: &Block,
+        scratch: &mut [Tile<S>],
+        out: &mut [Tile<S>],
+    );
+
+    /// Adds a block's sufficient statistics; `shares` is posterior times case weight.
+    fn accumulate<S: Simd>(
+        &self,
+        simd: S,
+        work: &Self::Workspace,
+        block: &Block,
+        shares: &[Tile<S>],
+        scratch: &mut [Tile<S>],
+        sums: &mut [f64],
+    );
+
+    /// The M-step after a pass at `current`, whose expected class sizes were `sizes`.
+    fn maximize(
+        &self,
+        sums: &[f64],
+        sizes: &[f64],
+        current: &[Self::Class],
+        next: &mut [Self::Class],
+        work: &mut Self::Workspace,
+    ) -> Result<(), Collapse>;
+
+    /// One class's unconstrained estimate from its share of each stored row.
+    fn estimate(&self, data: &Data, shares: &[f64]) -> Self::Class;
+
+    /// Replaces unconstrained classes, perhaps another model's, by the closest that this model
+    /// allows: the M-step for data that have exactly their moments.
+    fn constrain(
+        &self,
+        classes: &mut [Self::Class],
+        sizes: &[f64],
+        work: &mut Self::Workspace,
+    ) -> Result<(), Collapse>;
+
+    /// Appends the coordinates in which EM steps are extrapolated.
+    fn pack(&self, classes: &[Self::Class], out: &mut Vec<f64>);
+    fn unpack(&self, packed: &[f64], classes: &mut [Self::Class]);
+
+    /// Multiplies a packed step by the complete-data information at the prepared parameters.
+    /// For the EM step, that is the gradient of the log-likelihood.
+    fn apply_information(
+        &self,
+        sizes: &[f64],
+        step: &[f64],
+        out: &mut [f64],
+        work: &mut Self::Workspace,
+    );
+
+    /// The checks on a finished solution that are too slow or too strict for every iteration.
+    fn check(&self, classes: &[Self::Class], sizes: &[f64]) -> Result<(), Collapse>;
+
+    /// A class's position on each variable, free of units.
+    fn profile(&self, class: &Self::Class) -> Vec<f64>;
+
+    /// A class around a row, whose variances are `spread` times those of `like`.
+    fn class_at(&self, row: &[f64], like: Option<&Self::Class>, spread: f64) -> Self::Class;
+
+    /// Two random halves that together resemble `class`.
+    fn split(&self, class: &Self::Class, rng: &mut Generator) -> [Self::Class; 2];
+
+    /// One class that resembles two together; the first has `share` of their weight.
+    fn merge(&self, pair: [&Self::Class; 2], share: f64) -> Self::Class;
+
+    /// A function that fills a row with a draw from the class.
+    fn sampler(
+        class: &Self::Class,
+    ) -> Result<impl Fn(&mut Generator, &mut [f64]) + Send + Sync, Collapse>;
+}

@@ -1,0 +1,191 @@
+//! The one EM driver. The likelihood never falls: an accelerated step is kept only if it rises.
+
+mod classification;
+mod pass;
+mod quasi_newton;
+
+pub use classification::Classification;
+pub use pass::{Pass, RowPosterior};
+
+use crate::component::{Collapse, Component};
+use crate::linalg::{add_scaled, dot};
+use crate::model::{Mixture, Model, check_sizes};
+use crate::monitor::Monitor;
+use quasi_newton::{QuasiNewton, Slope};
+
+/// Plain steps come first, while they are large and decide which maximum is climbed.
+const PLAIN_STEPS: usize = 2;
+/// How many shorter steps are tried when an accelerated one fails.
+const BACKTRACKS: usize = 3;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Control {
+    /// The gain in log-likelihood, per row, below which the climb has converged.
+    pub tolerance: f64,
+    /// The most passes over the data after the first.
+    pub max_iterations: usize,
+    /// Acceleration begins when a step gains less than this per row: 0 for plain EM. Early
+    /// acceleration is fastest, but may climb another maximum than plain EM would.
+    pub accelerate_below: f64,
+}
+
+impl Control {
+    pub fn accelerated(tolerance: f64, max_iterations: usize) -> Self {
+        Self { tolerance, max_iterations, accelerate_below: f64::INFINITY }
+    }
+}
+
+/// Where a climb ended.
+pub struct Fit<C: Component> {
+    pub mixture: Mixture<C>,
+    pub log_likelihood: f64,
+    pub iterations: usize,
+    pub converged: bool,
+}
+
+impl<C: Component> Clone for Fit<C> {
+    fn clone(&self) -> Self {
+        Self { mixture: self.mixture.clone(), ..*self }
+    }
+}
+
+/// A mixture after a pass at it.
+struct Point<C: Component> {
+    mixture: Mixture<C>,
+    log_likelihood: f64,
+    sizes: Vec<f64>,
+    /// Where an EM step leads.
+    next: Mixture<C>,
+    slope: Slope,
+}
+
+/// Climbs from any number of starts with one class count, reusing its working space.
+pub struct Climber<'a, C: Component> {
+    pass: Pass<'a, C>,
+    quasi_newton: QuasiNewton,
+    direction: Vec<f64>,
+    iterations: usize,
+}
+
+impl<'a, C: Component> Climber<'a, C> {
+    pub fn new(model: &'a Model<'a, C>, class_count: usize, monitor: &'a Monitor) -> Self {
+        let pass = Pass::new(model, class_count, monitor);
+        Self { pass, quasi_newton: QuasiNewton::default(), direction: Vec::new(), iterations: 0 }
+    }
+
+    /// Constrains `start` and climbs from it. The result has passed the guard.
+    pub fn climb(&mut self, mut start: Mixture<C>, control: Control) -> Result<Fit<C>, Collapse> {
+        let model = self.pass.model;
+        model.constrain(&mut start, &mut self.pass.work)?;
+        let point = |mixture: Mixture<C>| Point {
+            next: mixture.clone(),
+            sizes: mixture.proportions.clone(),
+            mixture,
+            log_likelihood: f64::NEG_INFINITY,
+            slope: Slope::default(),
+        };
+        let (mut trial, mut current) = (point(start.clone()), point(start));
+        self.visit(&mut current, control)?;
+        self.iterations = 0;
+        self.quasi_newton.forget();
+        let threshold = control.tolerance * model.data.total_weight();
+        let (mut stretch, mut converged, mut may_leap) = (1.0, false, false);
+        while !converged && self.iterations < control.max_iterations && !self.pass.is_cancelled() {
+            // A small plain step proves little until an accelerated one has been tried.
+            let is_untried = control.accelerate_below > 0.0 && !may_leap;
+            let mut expected_gain = if is_untried { f64::INFINITY } else { 0.0 };
+            let mut is_accelerated = may_leap;
+            if is_accelerated {
+                self.quasi_newton.direction(&current.slope, &mut self.direction);
+                expected_gain = dot(&self.direction, &current.slope.gradient);
+                is_accelerated = expected_gain > 0.0
+                    && self.leap(&current, &mut trial, stretch, expected_gain, control);
+            }
+            if !is_accelerated {
+                if may_leap {
+                    self.quasi_newton.forget();
+                }
+                std::mem::swap(&mut trial.mixture, &mut current.next);
+                self.visit(&mut trial, control)?;
+            }
+            let gain = trial.log_likelihood - current.log_likelihood;
+            let mut is_concave = true;
+            if control.accelerate_below > 0.0 {
+                is_concave = self.quasi_newton.learn(&current.slope, &trial.slope);
+                // On a convex stretch no secant helps, and longer steps cross it sooner.
+                stretch = if is_concave || !is_accelerated { 1.0 } else { 2.0 * stretch };
+            }
+            let is_level = gain <= 0.0 || (is_concave && expected_gain < 2.0 * threshold);
+            converged = gain < threshold && is_level && control.tolerance > 0.0;
+            let is_slow = gain.abs() < control.accelerate_below * model.data.total_weight();
+            may_leap |= is_slow && self.iterations >= PLAIN_STEPS;
+            std::mem::swap(&mut current, &mut trial);
+        }
+        model.component.check(&current.mixture.classes, &current.sizes)?;
+        let Point { mixture, log_likelihood, .. } = current;
+        Ok(Fit { mixture, log_likelihood, iterations: self.iterations, converged })
+    }
+
+    /// Looks along `self.direction` for a higher point, and leaves it in `trial`.
+    fn leap(
+        &mut self,
+        current: &Point<C>,
+        trial: &mut Point<C>,
+        mut length: f64,
+        slope: f64,
+        control: Control,
+    ) -> bool {
+        let model = self.pass.model;
+        for _ in 0..=BACKTRACKS {
+            trial.slope.position.clone_from(&current.slope.position);
+            add_scaled(&mut trial.slope.position, length, &self.direction);
+            model.unpack(&trial.slope.position, &mut trial.mixture);
+            let visited = model
+                .constrain(&mut trial.mixture, &mut self.pass.work)
+                .and_then(|()| self.visit(trial, control));
+            let gain = trial.log_likelihood - current.log_likelihood;
+            if visited.is_ok() && gain > 0.0 {
+                return true;
+            }
+            if length * slope < control.tolerance * model.data.total_weight() {
+                break;
+            }
+            // The top of the parabola through what is known, kept within safe bounds.
+            let top = 0.5 * length * slope / (length * slope - gain);
+            length *= if visited.is_ok() { top.clamp(0.1, 0.5) } else { 0.4 };
+        }
+        false
+    }
+
+    /// An E-step and an M-step at `point.mixture`.
+    fn visit(&mut self, point: &mut Point<C>, control: Control) -> Result<(), Collapse> {
+        let Model { component, membership, .. } = self.pass.model;
+        point.log_likelihood = self.pass.expect(&point.mixture)?;
+        self.iterations += 1;
+        let (sizes, sums, work) = self.pass.results();
+        check_sizes(&sizes[..point.mixture.class_count()])?;
+        component.maximize(sums, sizes, &point.mixture.classes, &mut point.next.classes, work)?;
+        point.sizes.copy_from_slice(sizes);
+        point.next.proportions.copy_from_slice(sizes);
+        membership.constrain(&mut point.next.proportions);
+        if control.accelerate_below > 0.0 {
+            self.measure_slope(point);
+        }
+        Ok(())
+    }
+
+    fn measure_slope(&mut self, point: &mut Point<C>) {
+        let model = self.pass.model;
+        let Slope { position, em_step, gradient } = &mut point.slope;
+        model.pack(&point.mixture, position);
+        model.pack(&point.next, em_step);
+        add_scaled(em_step, -1.0, position);
+        gradient.resize(position.len(), 0.0);
+        let width = point.sizes.len();
+        for k in 0..width {
+            gradient[k] = model.data.total_weight() * em_step[k] / position[k].max(1e-100);
+        }
+        let (step, out) = (&em_step[width..], &mut gradient[width..]);
+        model.component.apply_information(&point.sizes, step, out, &mut self.pass.work);
+    }
+}

@@ -1,0 +1,61 @@
+//! Small dense matrices. Above [`LARGEST_SMALL`] rows faer does the work; up to it, loops that
+//! allocate nothing are faster.
+
+pub mod eigen;
+mod symmetric;
+
+pub use symmetric::Symmetric;
+
+const LARGEST_SMALL: usize = 16;
+
+/// Four running sums let the compiler use vector instructions.
+#[inline]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let (a_chunks, b_chunks) = (a.chunks_exact(4), b[..a.len()].chunks_exact(4));
+    let tail = a_chunks.remainder().iter().zip(b_chunks.remainder());
+    let tail: f64 = tail.map(|(a, b)| a * b).sum();
+    let mut sums = [0.0; 4];
+    for (a, b) in a_chunks.zip(b_chunks) {
+        for lane in 0..4 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    (sums[0] + sums[2]) + (sums[1] + sums[3]) + tail
+}
+
+/// `target += scale * source`
+#[inline]
+pub fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
+    for (target, source) in target.iter_mut().zip(source) {
+        *target += scale * source;
+    }
+}
+
+/// `out = a b'` for square, row-major matrices.
+pub fn multiply_transposed(dim: usize, a: &[f64], b: &[f64], out: &mut [f64]) {
+    if dim > LARGEST_SMALL {
+        return faer::linalg::matmul::matmul(
+            faer::MatMut::from_row_major_slice_mut(out, dim, dim),
+            faer::Accum::Replace,
+            view(dim, a),
+            view(dim, b).transpose(),
+            1.0,
+            faer::Par::Seq,
+        );
+    }
+    for (a_row, out_row) in a.chunks_exact(dim).zip(out.chunks_exact_mut(dim)) {
+        for (b_row, out) in b.chunks_exact(dim).zip(out_row) {
+            *out = a_row.iter().zip(b_row).map(|(a, b)| a * b).sum();
+        }
+    }
+}
+
+/// `out = a s a'` for symmetric `s`.
+pub fn congruence(dim: usize, a: &[f64], s: &[f64], out: &mut [f64], scratch: &mut [f64]) {
+    multiply_transposed(dim, a, s, scratch);
+    multiply_transposed(dim, scratch, a, out);
+}
+
+fn view(dim: usize, values: &[f64]) -> faer::MatRef<'_, f64> {
+    faer::MatRef::from_row_major_slice(values, dim, dim)
+}

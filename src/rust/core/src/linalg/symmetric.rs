@@ -1,0 +1,248 @@
+//! A symmetric matrix that is stored in full or, at O(d) cost, as its diagonal.
+
+use super::{LARGEST_SMALL, add_scaled, congruence, dot, view};
+use faer::linalg::solvers::DenseSolveCore;
+
+/// Operations on two matrices need both in the same form, except [`Symmetric::assign`].
+#[derive(Clone, Debug)]
+pub struct Symmetric {
+    dim: usize,
+    /// Row-major, or the diagonal alone.
+    values: Vec<f64>,
+}
+
+impl Symmetric {
+    pub fn zeros(dim: usize, diagonal: bool) -> Self {
+        Self { dim, values: vec![0.0; if diagonal { dim } else { dim * dim }] }
+    }
+
+    /// From a diagonal or from all `dim * dim` entries.
+    pub fn new(dim: usize, values: Vec<f64>) -> Self {
+        assert!(values.len() == dim || values.len() == dim * dim);
+        Self { dim, values }
+    }
+
+    pub fn dim(&self) -> usize {
+        self.dim
+    }
+
+    pub fn is_diagonal(&self) -> bool {
+        self.values.len() == self.dim
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    #[inline]
+    pub fn at(&self, i: usize, j: usize) -> f64 {
+        match self.is_diagonal() {
+            false => self.values[i * self.dim + j],
+            true if i == j => self.values[i],
+            true => 0.0,
+        }
+    }
+
+    /// Sets `(i, j)` and `(j, i)`; a diagonal matrix takes only `i == j`.
+    #[inline]
+    pub fn set(&mut self, i: usize, j: usize, value: f64) {
+        if self.is_diagonal() {
+            debug_assert_eq!(i, j);
+            self.values[i] = value;
+        } else {
+            self.values[i * self.dim + j] = value;
+            self.values[j * self.dim + i] = value;
+        }
+    }
+
+    /// The distinct entries `(i, j)`, `j <= i`, that this form stores.
+    pub fn entries(&self) -> Vec<(usize, usize)> {
+        let first = |i| if self.is_diagonal() { i } else { 0 };
+        (0..self.dim).flat_map(|i| (first(i)..=i).map(move |j| (i, j))).collect()
+    }
+
+    /// Copies `other`, keeping this matrix's form.
+    pub fn assign(&mut self, other: &Self) {
+        if self.values.len() == other.values.len() {
+            return self.values.copy_from_slice(&other.values);
+        }
+        self.values.fill(0.0);
+        (0..self.dim).for_each(|i| self.set(i, i, other.at(i, i)));
+    }
+
+    pub fn assign_identity(&mut self, scale: f64) {
+        self.values.fill(0.0);
+        (0..self.dim).for_each(|i| self.set(i, i, scale));
+    }
+
+    pub fn scale(&mut self, factor: f64) {
+        self.values.iter_mut().for_each(|value| *value *= factor);
+    }
+
+    pub fn add_scaled(&mut self, scale: f64, other: &Self) {
+        add_scaled(&mut self.values, scale, &other.values);
+    }
+
+    /// `self += scale * v v'`
+    pub fn add_outer(&mut self, scale: f64, v: &[f64]) {
+        if self.is_diagonal() {
+            self.values.iter_mut().zip(v).for_each(|(value, v)| *value += scale * v * v);
+        } else {
+            for (row, v_i) in self.values.chunks_exact_mut(self.dim).zip(v) {
+                add_scaled(row, scale * v_i, v);
+            }
+        }
+    }
+
+    pub fn trace(&self) -> f64 {
+        (0..self.dim).map(|i| self.at(i, i)).sum()
+    }
+
+    /// `tr(self other)`
+    pub fn trace_of_product(&self, other: &Self) -> f64 {
+        dot(&self.values, &other.values)
+    }
+
+    /// `out = self v`
+    pub fn multiply(&self, v: &[f64], out: &mut [f64]) {
+        if self.is_diagonal() {
+            out.iter_mut().zip(&self.values).zip(v).for_each(|((out, a), v)| *out = a * v);
+        } else {
+            let rows = self.values.chunks_exact(self.dim);
+            out.iter_mut().zip(rows).for_each(|(out, row)| *out = dot(row, v));
+        }
+    }
+
+    /// `v' self v`
+    pub fn quadratic(&self, v: &[f64]) -> f64 {
+        if self.is_diagonal() {
+            self.values.iter().zip(v).map(|(a, v)| a * v * v).sum()
+        } else {
+            self.values.chunks_exact(self.dim).zip(v).map(|(row, v_i)| v_i * dot(row, v)).sum()
+        }
+    }
+
+    /// `out = self inner self`
+    pub fn sandwich(&self, inner: &Self, out: &mut Self, scratch: &mut Self) {
+        if self.is_diagonal() {
+            let pairs = self.values.iter().zip(&inner.values);
+            out.values.iter_mut().zip(pairs).for_each(|(out, (a, b))| *out = a * b * a);
+        } else {
+            congruence(self.dim, &self.values, &inner.values, &mut out.values, &mut scratch.values);
+        }
+    }
+
+    /// Inverts in place and returns the original's log-determinant, or else the variable at
+    /// which the matrix proved not to be positive definite.
+    pub fn invert(&mut self) -> Result<f64, usize> {
+        let mut determinant = LogProduct::default();
+        if self.is_diagonal() {
+            for (i, value) in self.values.iter_mut().enumerate() {
+                determinant.multiply(*value).ok_or(i)?;
+                *value = value.recip();
+            }
+        } else if self.dim > LARGEST_SMALL {
+            let factor = self.factorize()?;
+            for i in 0..self.dim {
+                determinant.multiply(factor.L()[(i, i)].powi(2)).ok_or(i)?;
+            }
+            let inverse = factor.inverse();
+            for (i, row) in self.values.chunks_exact_mut(self.dim).enumerate() {
+                row.copy_from_slice(inverse.col_as_slice(i));
+            }
+        } else {
+            match self.dim {
+                2 => sweep::<2>(self.dim, &mut self.values, &mut determinant),
+                3 => sweep::<3>(self.dim, &mut self.values, &mut determinant),
+                4 => sweep::<4>(self.dim, &mut self.values, &mut determinant),
+                _ => sweep::<0>(self.dim, &mut self.values, &mut determinant),
+            }?;
+        }
+        Ok(determinant.ln())
+    }
+
+    fn factorize(&self) -> Result<faer::linalg::solvers::Llt<f64>, usize> {
+        use faer::linalg::solvers::LltError::NonPositivePivot;
+        let factor = view(self.dim, &self.values).llt(faer::Side::Lower);
+        factor.map_err(|NonPositivePivot { index }| index.min(self.dim - 1))
+    }
+
+    /// A function that replaces `v` by `L v`, where `L L'` is this matrix.
+    pub fn colorer(&self) -> Result<impl Fn(&mut [f64]) + Send + Sync + use<>, usize> {
+        let rows: Vec<Vec<f64>> = if self.is_diagonal() {
+            self.values.iter().map(|variance| vec![variance.sqrt()]).collect()
+        } else {
+            let factor = self.factorize()?;
+            (0..self.dim).map(|i| (0..=i).map(|j| factor.L()[(i, j)]).collect()).collect()
+        };
+        Ok(move |v: &mut [f64]| {
+            for (i, row) in rows.iter().enumerate().rev() {
+                v[i] = dot(row, &v[i + 1 - row.len()..]);
+            }
+        })
+    }
+}
+
+/// Gauss-Jordan inversion, which needs no pivoting on a positive definite matrix. A non-zero
+/// `KNOWN` is the dimension, and lets the compiler unroll.
+fn sweep<const KNOWN: usize>(
+    dim: usize,
+    values: &mut [f64],
+    determinant: &mut LogProduct,
+) -> Result<(), usize> {
+    let dim = if KNOWN > 0 { KNOWN } else { dim };
+    let values = &mut values[..dim * dim];
+    let pivot_row = &mut [0.0; LARGEST_SMALL][..dim];
+    for k in 0..dim {
+        let pivot = values[k * dim + k];
+        determinant.multiply(pivot).ok_or(k)?;
+        values[k * dim + k] = 1.0;
+        let reciprocal = pivot.recip();
+        for j in 0..dim {
+            pivot_row[j] = values[k * dim + j] * reciprocal;
+        }
+        for (i, row) in values.chunks_exact_mut(dim).enumerate() {
+            if i == k {
+                row.copy_from_slice(pivot_row);
+            } else {
+                let factor = std::mem::take(&mut row[k]);
+                add_scaled(row, -factor, pivot_row);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A product of positive numbers that takes a logarithm only when it nears overflow.
+struct LogProduct {
+    log: f64,
+    pending: f64,
+}
+
+impl Default for LogProduct {
+    fn default() -> Self {
+        Self { log: 0.0, pending: 1.0 }
+    }
+}
+
+impl LogProduct {
+    #[inline]
+    fn multiply(&mut self, factor: f64) -> Option<()> {
+        if !(1e-200..1e200).contains(&factor) {
+            return None;
+        }
+        self.pending *= factor;
+        if !(1e-100..1e100).contains(&self.pending) {
+            *self = Self { log: self.ln(), pending: 1.0 };
+        }
+        Some(())
+    }
+
+    fn ln(&self) -> f64 {
+        self.log + self.pending.ln()
+    }
+}

@@ -1,0 +1,44 @@
+//! Simulate, refit, keep a row: the one loop behind every resampling method.
+
+pub mod lrt;
+mod population;
+
+pub use population::{Population, Sample};
+
+use crate::monitor::Monitor;
+use crate::random::Stream;
+use rayon::prelude::*;
+
+/// Replicates for each thread between looks at the stopping rule.
+const BATCH: usize = 16;
+
+/// The rows of replicates `0..count`, cut after the first for which `is_enough` holds. That rule
+/// sees the rows in order, so where the loop stops does not depend on the thread count.
+pub fn replicate<Row: Send>(
+    count: usize,
+    stream: Stream,
+    monitor: &Monitor,
+    run: impl Fn(Stream, &Monitor) -> Row + Sync,
+    mut is_enough: impl FnMut(&Row) -> bool,
+) -> Vec<Row> {
+    let (mut rows, quiet) = (Vec::new(), monitor.without_progress());
+    while rows.len() < count && !monitor.is_cancelled() {
+        let end = count.min(rows.len() + BATCH * rayon::current_num_threads());
+        let run = |index| {
+            let row = (!monitor.is_cancelled()).then(|| run(stream.index(index), &quiet));
+            monitor.advance(1);
+            row
+        };
+        let batch: Vec<Row> =
+            (rows.len()..end).into_par_iter().with_max_len(1).filter_map(run).collect();
+        for row in batch {
+            let stop = is_enough(&row);
+            rows.push(row);
+            if stop {
+                monitor.advance(count - end);
+                return rows;
+            }
+        }
+    }
+    rows
+}

@@ -1,0 +1,131 @@
+//! Draws samples from a mixture, recorded as the real data were.
+
+use crate::component::{Collapse, Component};
+use crate::data::{Data, Input, Scale};
+use crate::em::{Climber, Control, Pass};
+use crate::linalg::add_scaled;
+use crate::model::{Mixture, Model};
+use crate::monitor::Monitor;
+use crate::random::{Generator, Stream, draw_weighted};
+
+/// Calibration errs by about one standard error of a sample of this size.
+const CALIBRATION_ROWS: usize = 20_000;
+const CALIBRATION_STEPS: usize = 8;
+/// A shortfall in log-likelihood, for the real sample size, that is small beside sampling error.
+const CLOSE_ENOUGH: f64 = 0.02;
+
+pub struct Sample {
+    pub columns: Vec<Vec<f64>>,
+    pub classes: Vec<usize>,
+}
+
+impl Sample {
+    pub fn draw<C: Component>(
+        mixture: &Mixture<C>,
+        (rows, variables): (usize, usize),
+        rng: &mut Generator,
+    ) -> Result<Self, Collapse> {
+        let samplers = mixture.classes.iter().map(C::sampler);
+        let samplers = samplers.collect::<Result<Vec<_>, _>>()?;
+        let mut sample = Self { columns: vec![vec![0.0; rows]; variables], classes: Vec::new() };
+        let mut values = vec![0.0; variables];
+        for row in 0..rows {
+            let class = draw_weighted(&mixture.proportions[..samplers.len()], rng);
+            samplers[class](rng, &mut values);
+            sample.columns.iter_mut().zip(&values).for_each(|(column, &value)| column[row] = value);
+            sample.classes.push(class);
+        }
+        Ok(sample)
+    }
+}
+
+/// A mixture whose draws are rounded and clipped like the model's data.
+pub struct Population<'a, C: Component> {
+    model: &'a Model<'a, C>,
+    mixture: Mixture<C>,
+}
+
+impl<'a, C: Component> Population<'a, C> {
+    /// The population whose *recorded* scores are best fitted by `fitted`.
+    ///
+    /// `fitted` describes scores that were already rounded and clipped. Treating its draws again
+    /// would give a lower ceiling effect than the data have, and a test would reject too often.
+    /// So the parameters are corrected by indirect inference (Gourieroux et al. 1993).
+    pub fn behind(
+        model: &'a Model<'a, C>,
+        fitted: &Mixture<C>,
+        stream: Stream,
+        monitor: &Monitor,
+    ) -> Self {
+        let mut best = Self { model, mixture: fitted.clone() };
+        if !model.data.scales().iter().any(Scale::is_coarse) {
+            return best;
+        }
+        let (mut candidate, mut least_shortfall) = (fitted.clone(), f64::INFINITY);
+        for _ in 0..CALIBRATION_STEPS {
+            let population = Self { model, mixture: candidate };
+            match population.correction(fitted, stream, monitor) {
+                Ok((shortfall, corrected)) if shortfall < least_shortfall => {
+                    (best, candidate, least_shortfall) = (population, corrected, shortfall);
+                }
+                _ => break,
+            }
+            if least_shortfall < CLOSE_ENOUGH {
+                break;
+            }
+        }
+        best
+    }
+
+    /// How far `target` falls short of the best fit to this population, and the population moved
+    /// by the difference between the two. Every call uses the same random numbers.
+    fn correction(
+        &self,
+        target: &Mixture<C>,
+        stream: Stream,
+        monitor: &Monitor,
+    ) -> Result<(f64, Mixture<C>), Collapse> {
+        let rows = CALIBRATION_ROWS.max(4 * self.size());
+        let data = self.draw_rows(rows, &mut stream.generator())?;
+        let (model, class_count) = (self.model.for_data(&data), target.class_count());
+        let control = Control::accelerated(1e-8, 200);
+        let fit = Climber::new(&model, class_count, monitor).climb(target.clone(), control)?;
+        let mut pass = Pass::new(&model, class_count, monitor);
+        let shortfall =
+            (fit.log_likelihood - pass.expect(target)?) * self.size() as f64 / rows as f64;
+        let (mut position, mut other) = (Vec::new(), Vec::new());
+        model.pack(&self.mixture, &mut position);
+        for (sign, mixture) in [(1.0, target), (-1.0, &fit.mixture)] {
+            model.pack(mixture, &mut other);
+            add_scaled(&mut position, sign, &other);
+        }
+        let mut corrected = self.mixture.clone();
+        model.unpack(&position, &mut corrected);
+        let is_valid =
+            model.constrain(&mut corrected, &mut pass.work).and_then(|()| pass.expect(&corrected));
+        Ok((shortfall, if is_valid.is_ok() { corrected } else { self.mixture.clone() }))
+    }
+
+    fn size(&self) -> usize {
+        self.model.data.total_weight().round() as usize
+    }
+
+    /// A sample of the real data's size.
+    pub fn draw(&self, rng: &mut Generator) -> Result<Data, Collapse> {
+        self.draw_rows(self.size(), rng)
+    }
+
+    fn draw_rows(&self, rows: usize, rng: &mut Generator) -> Result<Data, Collapse> {
+        let scales = self.model.data.scales();
+        let mut sample = Sample::draw(&self.mixture, (rows, scales.len()), rng)?;
+        for (column, scale) in sample.columns.iter_mut().zip(scales) {
+            column.iter_mut().for_each(|value| *value = scale.record(*value));
+        }
+        let columns = sample.columns.iter().map(Vec::as_slice).collect();
+        let data = Data::new(&Input { columns, ..Input::default() });
+        match data.scales().iter().position(|scale| scale.resolution == 0.0) {
+            Some(constant) => Err(Collapse::Singular(constant)),
+            None => Ok(data),
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! One model at one class count: races between starts, and the maxima that they reached.
+
+use crate::component::{Collapse, Component};
+use crate::em::{Climber, Control, Fit};
+use crate::model::{Mixture, Model};
+use crate::monitor::Monitor;
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+
+/// Log-likelihoods this close are the same maximum.
+pub const SAME_MAXIMUM: f64 = 0.005;
+/// The gain in log-likelihood at which a race's finalist has settled.
+const SETTLED: f64 = 2e-4;
+/// The iterations in each stage before the final. A stage keeps the best third.
+const STAGES: [usize; 2] = [7, 12];
+const MOST_FINAL_ITERATIONS: usize = 400;
+/// A cell could still win if its BIC is within this of the lowest.
+const CONTENDING: f64 = 20.0;
+/// How many distinct maxima keep their parameters.
+const KEPT: usize = 3;
+
+/// A log-likelihood at which starts converged, and how many did.
+#[derive(Clone, Copy, Debug)]
+pub struct Maximum {
+    pub log_likelihood: f64,
+    pub count: usize,
+}
+
+pub struct Cell<'a, C: Component> {
+    pub model: &'a Model<'a, C>,
+    pub class_count: usize,
+    /// Highest first.
+    pub maxima: Vec<Maximum>,
+    /// The fits at the first few maxima.
+    pub fits: Vec<Fit<C>>,
+    pub starts: usize,
+    /// How many times the best maximum has been beaten.
+    pub improvements: usize,
+    failures: BTreeMap<Collapse, usize>,
+}
+
+impl<'a, C: Component> Cell<'a, C> {
+    pub fn new(model: &'a Model<'a, C>, class_count: usize) -> Self {
+        let (maxima, fits, failures) = Default::default();
+        Self { model, class_count, maxima, fits, starts: 0, improvements: 0, failures }
+    }
+
+    pub fn best(&self) -> Option<&Fit<C>> {
+        self.fits.first()
+    }
+
+    pub fn log_likelihood(&self) -> f64 {
+        self.best().map_or(f64::NEG_INFINITY, |fit| fit.log_likelihood)
+    }
+
+    pub fn bic(&self) -> f64 {
+        let penalty = self.model.data.total_weight().ln();
+        penalty * self.model.parameter_count(self.class_count) as f64 - 2.0 * self.log_likelihood()
+    }
+
+    pub fn is_contending(&self, lowest_bic: f64) -> bool {
+        self.bic() <= lowest_bic + CONTENDING
+    }
+
+    pub fn replications(&self) -> usize {
+        self.maxima.first().map_or(0, |maximum| maximum.count)
+    }
+
+    /// The commonest reason for which starts failed.
+    pub fn failure(&self) -> Collapse {
+        let commonest = self.failures.iter().max_by_key(|&(_, count)| count);
+        commonest.map_or(Collapse::TooFewRows, |(&collapse, _)| collapse)
+    }
+
+    /// Runs all starts briefly, the better ones longer, and `finalists` of them to a maximum.
+    /// A finalist that collapses is replaced by the next best.
+    pub fn race(&mut self, starts: Vec<Mixture<C>>, finalists: usize, monitor: &Monitor) {
+        self.starts += starts.len();
+        let mut field = starts;
+        let mut reserve = Vec::new();
+        for iterations in STAGES {
+            if field.len() <= finalists {
+                break;
+            }
+            let mut fits = self.climb_all(field, self.control(iterations), monitor);
+            fits.sort_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood));
+            let staying = if iterations == STAGES[0] { fits.len().div_ceil(3) } else { 0 };
+            let leaders = fits.split_off(fits.len().saturating_sub(staying.max(finalists)));
+            reserve.extend(fits.into_iter().map(|fit| fit.mixture));
+            field = leaders.into_iter().map(|fit| fit.mixture).collect();
+        }
+        while !field.is_empty() {
+            let entered = field.len();
+            let fits = self.climb_all(field, self.control(MOST_FINAL_ITERATIONS), monitor);
+            field = reserve.split_off(reserve.len().saturating_sub(entered - fits.len()));
+            fits.into_iter().for_each(|fit| self.record(fit, 1));
+        }
+    }
+
+    fn control(&self, max_iterations: usize) -> Control {
+        let tolerance = SETTLED / self.model.data.total_weight();
+        Control::accelerated(tolerance, max_iterations)
+    }
+
+    /// The fits that did not collapse. Those that converge before their last iteration in an
+    /// early stage still go on, and cost a pass or two in the next.
+    fn climb_all(
+        &mut self,
+        starts: Vec<Mixture<C>>,
+        control: Control,
+        monitor: &Monitor,
+    ) -> Vec<Fit<C>> {
+        let results: Vec<Result<Fit<C>, Collapse>> = starts
+            .into_par_iter()
+            .map_init(
+                || Climber::new(self.model, self.class_count, monitor),
+                |climber, start| climber.climb(start, control),
+            )
+            .collect();
+        results.into_iter().filter_map(|result| self.note_failure(result)).collect()
+    }
+
+    fn note_failure(&mut self, result: Result<Fit<C>, Collapse>) -> Option<Fit<C>> {
+        result.map_err(|collapse| *self.failures.entry(collapse).or_default() += 1).ok()
+    }
+
+    pub fn record(&mut self, fit: Fit<C>, count: usize) {
+        let reached = fit.log_likelihood;
+        let rank =
+            self.maxima.partition_point(|known| known.log_likelihood > reached + SAME_MAXIMUM);
+        match self
+            .maxima
+            .get_mut(rank)
+            .filter(|known| known.log_likelihood > reached - SAME_MAXIMUM)
+        {
+            Some(known) => known.count += count,
+            None => {
+                self.improvements += usize::from(rank == 0);
+                self.maxima.insert(rank, Maximum { log_likelihood: reached, count });
+                if rank <= self.fits.len() {
+                    self.fits.insert(rank, fit);
+                    self.fits.truncate(KEPT);
+                }
+            }
+        }
+    }
+
+    /// Climbs the best maximum to the user's tolerance. If that reveals a slow collapse, the
+    /// next maximum takes its place.
+    pub fn polish(&mut self, control: Control, monitor: &Monitor) {
+        let mut climber = Climber::new(self.model, self.class_count, monitor);
+        while let Some(best) = self.best() {
+            let (result, earlier) = (climber.climb(best.mixture.clone(), control), best.iterations);
+            if let Some(fit) = self.note_failure(result) {
+                self.maxima[0].log_likelihood = fit.log_likelihood;
+                self.fits[0] = Fit { iterations: earlier + fit.iterations, ..fit };
+                return;
+            }
+            self.fits.remove(0);
+            self.maxima.remove(0);
+        }
+    }
+
+    /// This cell's best maxima, climbed again under `model`, which has more rows.
+    pub fn transfer<'b>(
+        &self,
+        model: &'b Model<'b, C>,
+        count: usize,
+        monitor: &Monitor,
+    ) -> Cell<'b, C> {
+        let failures = self.failures.clone();
+        let mut cell = Cell { starts: self.starts, failures, ..Cell::new(model, self.class_count) };
+        let mut climber = Climber::new(model, self.class_count, monitor);
+        for (fit, maximum) in self.fits.iter().zip(&self.maxima) {
+            let result = climber.climb(fit.mixture.clone(), cell.control(MOST_FINAL_ITERATIONS));
+            if let Some(fit) = cell.note_failure(result) {
+                cell.record(fit, maximum.count);
+            }
+            if cell.fits.len() >= count {
+                break;
+            }
+        }
+        cell
+    }
+}

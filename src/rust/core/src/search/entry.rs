@@ -1,0 +1,136 @@
+//! A cell's place in a search: which races it runs, and when it has tried enough.
+
+use super::Effort;
+use super::cell::Cell;
+use super::starts::Editor;
+use crate::component::Component;
+use crate::model::{Mixture, Model};
+use crate::monitor::Monitor;
+use crate::random::{Generator, Stream};
+
+/// The most starts in one race, which bounds the memory that they hold.
+const LARGEST_RACE: usize = 60;
+const STARTS_PER_FINALIST: usize = 8;
+
+pub struct Entry<'a, C: Component> {
+    pub cell: Cell<'a, C>,
+    pub model_index: usize,
+    pub stream: Stream,
+    pub races: usize,
+    /// Explorations since the best maximum was last beaten.
+    pub idle: usize,
+    /// For each cell of the grid, its count of improvements when this cell last started from it.
+    pub seen: Vec<usize>,
+}
+
+/// What a cell is to do in a round.
+pub struct Task<C: Component> {
+    /// Other models' fits with as many classes.
+    pub borrowed: Vec<Mixture<C>>,
+    pub fewer: Option<Mixture<C>>,
+    pub more: Option<Mixture<C>>,
+    pub explore: bool,
+}
+
+impl<'a, C: Component> Entry<'a, C> {
+    pub fn new(model: &'a Model<'a, C>, class_count: usize, stream: Stream) -> Self {
+        let stream = stream.named(&model.component.name()).index(class_count);
+        Self {
+            cell: Cell::new(model, class_count),
+            model_index: 0,
+            stream,
+            races: 0,
+            idle: 0,
+            seen: Vec::new(),
+        }
+    }
+
+    pub fn starts_left(&self, effort: Effort) -> usize {
+        effort.starts.map_or(usize::MAX, |most| most.saturating_sub(self.cell.starts))
+    }
+
+    pub fn wants_to_explore(&self, effort: Effort, is_contending: bool) -> bool {
+        let patience = if is_contending { effort.contender_patience } else { effort.patience };
+        let is_replicated = self.cell.replications() > 1;
+        self.idle < if is_replicated { patience } else { 2 * patience + 1 }
+    }
+
+    pub fn begin(&mut self, fewer: Option<&Mixture<C>>, effort: Effort, monitor: &Monitor) {
+        let Cell { model, class_count, .. } = self.cell;
+        if class_count > model.data.row_count() {
+            return;
+        }
+        if class_count == 1 {
+            let noise_count = model.membership.width(0);
+            return self.race_fresh(1 + noise_count * effort.fresh, effort, monitor);
+        }
+        self.race_fresh(effort.starts.map_or(effort.fresh, |all| all.div_ceil(2)), effort, monitor);
+        if let Some(fewer) = fewer {
+            self.race_grown(fewer, effort, monitor);
+        }
+    }
+
+    pub fn perform(&mut self, task: Task<C>, effort: Effort, monitor: &Monitor) {
+        let (model, improvements) = (self.cell.model, self.cell.improvements);
+        let count = task.borrowed.len();
+        self.race(count, effort, monitor, |index, _| task.borrowed[index].clone());
+        if let Some(fewer) = &task.fewer {
+            self.race_grown(fewer, effort, monitor);
+        }
+        if let Some(more) = &task.more {
+            let editor = Editor::new(model, more, monitor);
+            self.race(more.class_count(), effort, monitor, |index, _| editor.shrunk(index));
+        }
+        if task.explore {
+            self.explore(effort, monitor);
+        }
+        if self.cell.improvements > improvements {
+            self.idle = 0;
+        }
+    }
+
+    /// A race of fresh starts, and one of rearrangements of a maximum found so far.
+    pub fn explore(&mut self, effort: Effort, monitor: &Monitor) {
+        let (model, improvements) = (self.cell.model, self.cell.improvements);
+        self.race_fresh(effort.fresh, effort, monitor);
+        // The runners-up take turns as parents, so that the search leaves one basin.
+        let parent = self.cell.fits.get(self.idle % 3).or(self.cell.best());
+        if let Some(parent) = parent.map(|fit| fit.mixture.clone()) {
+            let editor = Editor::new(model, &parent, monitor);
+            self.race(effort.edited, effort, monitor, |_, rng| editor.rearranged(rng));
+        }
+        self.idle = if self.cell.improvements > improvements { 0 } else { self.idle + 1 };
+    }
+
+    pub fn race_fresh(&mut self, count: usize, effort: Effort, monitor: &Monitor) {
+        let Cell { model, class_count, .. } = self.cell;
+        self.race(count, effort, monitor, |_, rng| model.fresh_start(class_count, rng));
+    }
+
+    pub fn race_grown(&mut self, fewer: &Mixture<C>, effort: Effort, monitor: &Monitor) {
+        let editor = Editor::new(self.cell.model, fewer, monitor);
+        let count = effort.edited.max(fewer.class_count() + 2);
+        self.race(count, effort, monitor, |index, rng| editor.grown(index, rng));
+    }
+
+    fn race(
+        &mut self,
+        count: usize,
+        effort: Effort,
+        monitor: &Monitor,
+        start: impl Fn(usize, &mut Generator) -> Mixture<C>,
+    ) {
+        let count = count.min(self.starts_left(effort));
+        for first in (0..count).step_by(LARGEST_RACE).take_while(|_| !monitor.is_cancelled()) {
+            let mut rng = self.stream.index(self.races).generator();
+            let entrants = first..count.min(first + LARGEST_RACE);
+            let finalists = entrants.len().div_ceil(STARTS_PER_FINALIST);
+            self.cell.race(
+                entrants.map(|index| start(index, &mut rng)).collect(),
+                finalists,
+                monitor,
+            );
+            self.races += 1;
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The rounds of a search over models and class counts.
+//!
+//! In a round, each cell starts from every neighbour whose best fit is new to it, and explores on
+//! its own while it has patience left. Cells see the grid as it stood when the round began, so
+//! the order in which threads run them cannot matter.
+
+use super::Effort;
+use super::entry::{Entry, Task};
+use crate::component::Component;
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::random::Stream;
+use rayon::prelude::*;
+
+pub struct Grid<'a, C: Component> {
+    pub entries: Vec<Entry<'a, C>>,
+    effort: Effort,
+    monitor: &'a Monitor,
+}
+
+impl<'a, C: Component> Grid<'a, C> {
+    pub fn new(
+        models: &'a [Model<'a, C>],
+        class_counts: &[usize],
+        effort: Effort,
+        stream: Stream,
+        monitor: &'a Monitor,
+    ) -> Self {
+        let cell_count = models.len() * class_counts.len();
+        let entry = |model_index, class_count| Entry {
+            model_index,
+            seen: vec![0; cell_count],
+            ..Entry::new(&models[model_index], class_count, stream)
+        };
+        let cells = (0..models.len()).flat_map(|m| class_counts.iter().map(move |&k| entry(m, k)));
+        Self { entries: cells.collect(), effort, monitor }
+    }
+
+    /// The first visit to each cell, from few classes to many.
+    pub fn sweep(&mut self) {
+        self.monitor.plan(self.entries.len());
+        let (effort, monitor) = (self.effort, self.monitor);
+        let class_count_total = self.entries.iter().filter(|entry| entry.model_index == 0).count();
+        self.entries.par_chunks_mut(class_count_total).enumerate().for_each(|(model, entries)| {
+            for at in 0..entries.len() {
+                let (earlier, rest) = entries.split_at_mut(at);
+                let entry = &mut rest[0];
+                let fewer =
+                    earlier.last().filter(|e| e.cell.class_count + 1 == entry.cell.class_count);
+                if let Some(fewer) = fewer {
+                    entry.seen[model * class_count_total + at - 1] = fewer.cell.improvements;
+                }
+                entry.begin(
+                    fewer.and_then(|e| e.cell.best()).map(|fit| &fit.mixture),
+                    effort,
+                    monitor,
+                );
+                monitor.advance(1);
+            }
+        });
+    }
+
+    /// Runs a round, unless there is nothing left to do.
+    pub fn round(&mut self, may_explore: bool) -> bool {
+        let lowest =
+            self.entries.iter().map(|entry| entry.cell.bic()).fold(f64::INFINITY, f64::min);
+        let tasks: Vec<Option<Task<C>>> =
+            (0..self.entries.len()).map(|at| self.task(at, may_explore, lowest)).collect();
+        let count = tasks.iter().flatten().count();
+        self.monitor.plan(count);
+        let (effort, monitor) = (self.effort, self.monitor);
+        self.entries.par_iter_mut().zip(tasks).with_max_len(1).for_each(|(entry, task)| {
+            if let Some(task) = task {
+                entry.perform(task, effort, monitor);
+                monitor.advance(1);
+            }
+        });
+        count > 0 && !monitor.is_cancelled()
+    }
+
+    fn task(&mut self, at: usize, may_explore: bool, lowest_bic: f64) -> Option<Task<C>> {
+        let mut seen = std::mem::take(&mut self.entries[at].seen);
+        let entry = &self.entries[at];
+        let class_count = entry.cell.class_count;
+        let is_contending = entry.cell.is_contending(lowest_bic);
+        let explore = may_explore && entry.wants_to_explore(self.effort, is_contending);
+        let mut task = Task { borrowed: Vec::new(), fewer: None, more: None, explore };
+        for (other, seen) in self.entries.iter().zip(&mut seen) {
+            let is_new =
+                std::mem::replace(seen, other.cell.improvements) != other.cell.improvements;
+            let Some(best) = other.cell.best().filter(|_| is_new) else { continue };
+            match (other.model_index == entry.model_index, other.cell.class_count) {
+                (false, count) if count == class_count => task.borrowed.push(best.mixture.clone()),
+                (true, count) if count + 1 == class_count => {
+                    task.fewer = Some(best.mixture.clone())
+                }
+                (true, count) if count == class_count + 1 => task.more = Some(best.mixture.clone()),
+                _ => {}
+            }
+        }
+        let is_open =
+            class_count > 1 && entry.starts_left(self.effort) > 0 && entry.cell.starts > 0;
+        self.entries[at].seen = seen;
+        let has_news = !task.borrowed.is_empty() || task.fewer.is_some() || task.more.is_some();
+        (is_open && (explore || has_news)).then_some(task)
+    }
+
+    /// Spends what is left of a fixed number of starts.
+    pub fn use_up_starts(&mut self) {
+        let (effort, monitor) = (self.effort, self.monitor);
+        let is_open = |entry: &&mut Entry<C>| entry.cell.class_count > 1 && entry.cell.starts > 0;
+        self.entries.par_iter_mut().filter(is_open).for_each(|entry| {
+            entry.race_fresh(
+                effort.starts.map_or(0, |_| entry.starts_left(effort)),
+                effort,
+                monitor,
+            );
+        });
+    }
+}

@@ -1,0 +1,175 @@
+//! Finds the best admissible maximum for each model and class count.
+
+mod cell;
+mod entry;
+mod grid;
+mod order;
+mod pair;
+mod starts;
+
+pub use cell::{Maximum, SAME_MAXIMUM};
+pub use order::order_classes;
+pub use pair::likelihood_ratio;
+
+use crate::component::{Collapse, Component};
+use crate::em::{Control, Fit};
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::random::Stream;
+use cell::Cell;
+use grid::Grid;
+use rayon::prelude::*;
+
+/// Rounds after this many only pass improvements on, and as many again end the search.
+const MOST_ROUNDS: usize = 30;
+/// Data with over twice as many rows are searched on a sample of this size, or of
+/// [`ROWS_PER_PARAMETER`] if that is larger.
+const SAMPLE_ROWS: usize = 8000;
+const ROWS_PER_PARAMETER: usize = 10;
+
+/// How hard a search tries.
+#[derive(Clone, Copy, Debug)]
+struct Effort {
+    /// A fixed number of starts for each cell, in place of the rules below.
+    starts: Option<usize>,
+    /// The starts in a race of fresh ones.
+    fresh: usize,
+    /// The starts in a race of ones made from a fitted mixture.
+    edited: usize,
+    /// The explorations in a row that may fail before a cell stops; over twice as many while its
+    /// best maximum is unreplicated.
+    patience: usize,
+    /// The same for cells that could have the lowest BIC.
+    contender_patience: usize,
+}
+
+impl Effort {
+    /// In a large grid the cells start from so many neighbours that, unless they could win, they
+    /// need little exploration of their own.
+    fn for_grid(starts: Option<usize>, cell_count: usize, row_count: usize) -> Self {
+        let patience = if cell_count <= 48 { 2 } else { usize::from(row_count < 1000) };
+        Self { starts, fresh: 8, edited: 8, patience, contender_patience: 4 }
+    }
+}
+
+/// The result for one model and class count.
+pub struct Outcome<C: Component> {
+    pub fit: Result<Fit<C>, Collapse>,
+    pub starts: usize,
+    /// Highest first.
+    pub maxima: Vec<Maximum>,
+}
+
+impl<C: Component> From<Result<Fit<C>, Collapse>> for Outcome<C> {
+    /// The outcome of a single start.
+    fn from(fit: Result<Fit<C>, Collapse>) -> Self {
+        let maxima = fit
+            .iter()
+            .map(|fit| Maximum { log_likelihood: fit.log_likelihood, count: 1 })
+            .collect();
+        Self { fit, starts: 1, maxima }
+    }
+}
+
+/// Searches every model, which must share their data, at every class count, which must ascend.
+/// `starts` fixes the number of starts for each. The outcomes are by model and then by class count.
+pub fn search<C: Component>(
+    models: &[Model<C>],
+    class_counts: &[usize],
+    (starts, control): (Option<usize>, Control),
+    stream: Stream,
+    monitor: &Monitor,
+) -> Vec<Outcome<C>> {
+    let data = models[0].data;
+    let effort = Effort::for_grid(starts, models.len() * class_counts.len(), data.row_count());
+    let most_classes = class_counts[class_counts.len() - 1];
+    let most_parameters = models.iter().map(|model| model.parameter_count(most_classes)).max();
+    let sample_rows = SAMPLE_ROWS.max(ROWS_PER_PARAMETER * most_parameters.unwrap_or(0));
+    let mut cells = if data.row_count() > 2 * sample_rows {
+        let sample = data.subsample(sample_rows, &mut stream.named("sample").generator());
+        let on_sample: Vec<Model<C>> = models.iter().map(|model| model.for_data(&sample)).collect();
+        let found = explore(&on_sample, class_counts, effort, stream, monitor);
+        transfer(&found, models, stream, monitor)
+    } else {
+        explore(models, class_counts, effort, stream, monitor)
+    };
+    cells.par_iter_mut().with_max_len(1).for_each(|cell| cell.polish(control, monitor));
+    cells.iter().map(|cell| conclude(cell, &cells)).collect()
+}
+
+fn explore<'a, C: Component>(
+    models: &'a [Model<'a, C>],
+    class_counts: &[usize],
+    effort: Effort,
+    stream: Stream,
+    monitor: &'a Monitor,
+) -> Vec<Cell<'a, C>> {
+    let mut grid = Grid::new(models, class_counts, effort, stream, monitor);
+    grid.sweep();
+    for round in 0..2 * MOST_ROUNDS {
+        if !grid.round(round < MOST_ROUNDS) {
+            break;
+        }
+    }
+    grid.use_up_starts();
+    grid.entries.into_iter().map(|entry| entry.cell).collect()
+}
+
+/// Climbs a sample's maxima on all the rows. A cell that then lies below a simpler one starts
+/// again from that.
+fn transfer<'a, C: Component>(
+    found: &[Cell<C>],
+    models: &'a [Model<'a, C>],
+    stream: Stream,
+    monitor: &Monitor,
+) -> Vec<Cell<'a, C>> {
+    monitor.plan(found.len());
+    let per_model = found.len() / models.len();
+    let climb = |(at, cell): (usize, &Cell<C>)| {
+        let cell = cell.transfer(&models[at / per_model], 2, monitor);
+        monitor.advance(1);
+        cell
+    };
+    let mut cells: Vec<Cell<C>> = found.par_iter().enumerate().with_max_len(1).map(climb).collect();
+    let mut simplest_first: Vec<usize> = (0..cells.len()).collect();
+    simplest_first.sort_by_key(|&at| cells[at].model.parameter_count(cells[at].class_count));
+    for at in simplest_first {
+        let Some(fit) = higher_simpler_cell(&cells[at], &cells).and_then(Cell::best) else {
+            continue;
+        };
+        let (model, class_count) = (cells[at].model, cells[at].class_count);
+        let mut rng = stream.named(&model.component.name()).index(class_count).generator();
+        let starts = starts::extensions(model, &fit.mixture, class_count, &mut rng, monitor);
+        cells[at].race(starts, 1, monitor);
+    }
+    cells
+}
+
+/// The best cell that is a special case of `cell` and yet fits better.
+fn higher_simpler_cell<'c, 'a, C: Component>(
+    cell: &Cell<C>,
+    cells: &'c [Cell<'a, C>],
+) -> Option<&'c Cell<'a, C>> {
+    let is_special_case = |other: &&Cell<C>| {
+        let has_room = other.class_count < cell.class_count && !cell.model.membership.equal;
+        (has_room || other.class_count == cell.class_count)
+            && other.model.component.is_nested_in(&cell.model.component)
+    };
+    let best = cells
+        .iter()
+        .filter(is_special_case)
+        .max_by(|a, b| a.log_likelihood().total_cmp(&b.log_likelihood()));
+    best.filter(|other| other.log_likelihood() > cell.log_likelihood() + SAME_MAXIMUM)
+}
+
+fn conclude<C: Component>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {
+    let mut fit = match cell.best() {
+        None => Err(cell.failure()),
+        Some(_) if higher_simpler_cell(cell, cells).is_some() => Err(Collapse::BelowSimpler),
+        Some(fit) => Ok(fit.clone()),
+    };
+    if let (Ok(fit), false) = (&mut fit, cell.model.data.has_labels()) {
+        order_classes(&cell.model.component, &mut fit.mixture);
+    }
+    Outcome { fit, starts: cell.starts, maxima: cell.maxima.clone() }
+}

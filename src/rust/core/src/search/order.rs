@@ -1,0 +1,37 @@
+//! Canonical class numbers, which depend on neither row order, column order nor units.
+
+use crate::component::Component;
+use crate::model::Mixture;
+
+/// Keys this close are tied; estimates are much more precise than this.
+const TIED: f64 = 1e-4;
+
+/// Largest class first. Ties go to the lower mean of the standardised profile, then to the lower
+/// profile with its entries sorted.
+pub fn order_classes<C: Component>(component: &C, mixture: &mut Mixture<C>) {
+    let key = |(class, proportion): (&C::Class, &f64)| {
+        let mut profile = component.profile(class);
+        profile.sort_by(f64::total_cmp);
+        let level = profile.iter().sum::<f64>() / profile.len() as f64;
+        [vec![-proportion, level], profile].concat()
+    };
+    let keys: Vec<Vec<f64>> = mixture.classes.iter().zip(&mixture.proportions).map(key).collect();
+    let mut order: Vec<usize> = (0..keys.len()).collect();
+    sort_from(0, &keys, &mut order);
+    let before = mixture.clone();
+    for (to, from) in order.into_iter().enumerate() {
+        mixture.proportions[to] = before.proportions[from];
+        mixture.classes[to] = before.classes[from].clone();
+    }
+}
+
+/// Sorts by one key, then each run of ties by the next. Unlike a comparison with a tolerance,
+/// this is a total order.
+fn sort_from(depth: usize, keys: &[Vec<f64>], order: &mut [usize]) {
+    if order.len() > 1 && depth < keys[0].len() {
+        order.sort_by(|&a, &b| keys[a][depth].total_cmp(&keys[b][depth]));
+        for ties in order.chunk_by_mut(|&a, &b| keys[b][depth] - keys[a][depth] < TIED) {
+            sort_from(depth + 1, keys, ties);
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Vector `exp` and `ln` for the ranges that a softmax needs.
+
+use super::{Tile, add, div, max, mul, mul_add, splat, sub};
+use pulp::Simd;
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
+
+/// Smaller arguments are raised to this, so that products of the result are never subnormal.
+pub const SMALLEST_EXPONENT: f64 = -400.0;
+
+/// Chebyshev interpolant of `2^f` on [-1/2, 1/2], highest power first; relative error 6e-16.
+const POWER_OF_TWO: [f64; 11] = [
+    7.070977866508139e-9,
+    1.0205905413765595e-7,
+    1.3215451633221434e-6,
+    1.5252672924850737e-5,
+    1.5403530424776529e-4,
+    1.3333558200794592e-3,
+    9.618129107618665e-3,
+    5.550410866465167e-2,
+    2.4022650695910075e-1,
+    6.931471805599462e-1,
+    1.0,
+];
+
+const MANTISSA_BITS: u32 = 52;
+const TWO_TO_THE_52: f64 = (1u64 << MANTISSA_BITS) as f64;
+
+#[inline(always)]
+fn bits<S: Simd>(tile: &mut Tile<S>) -> &mut [u64] {
+    bytemuck::cast_slice_mut(tile)
+}
+
+/// `exp` of `N` tiles of non-positive values, interleaved to hide the polynomial's latency.
+#[inline(always)]
+fn exp_group<S: Simd, const N: usize>(simd: S, group: &mut [Tile<S>]) {
+    // Adding this rounds to an integer and leaves its biased exponent in the low bits.
+    let rounder = splat(simd, 1.5 * TWO_TO_THE_52 + 1023.0);
+    let log2_e = splat(simd, LOG2_E);
+    let mut scale = [rounder; N];
+    let mut fraction = [rounder; N];
+    for i in 0..N {
+        let x = max(simd, group[i], splat(simd, SMALLEST_EXPONENT));
+        scale[i] = mul_add(simd, x, log2_e, rounder);
+        fraction[i] = mul_add(simd, x, log2_e, sub(simd, rounder, scale[i]));
+        for lane in bits::<S>(&mut scale[i]) {
+            *lane <<= MANTISSA_BITS;
+        }
+    }
+    let mut power = [splat(simd, POWER_OF_TWO[0]); N];
+    for &coefficient in &POWER_OF_TWO[1..] {
+        for i in 0..N {
+            power[i] = mul_add(simd, power[i], fraction[i], splat(simd, coefficient));
+        }
+    }
+    for i in 0..N {
+        group[i] = mul(simd, power[i], scale[i]);
+    }
+}
+
+/// Replaces non-positive values by their exponentials.
+#[inline(always)]
+pub fn exp_in_place<S: Simd>(simd: S, values: &mut [Tile<S>]) {
+    let mut groups = values.chunks_exact_mut(3);
+    for group in &mut groups {
+        exp_group::<S, 3>(simd, group);
+    }
+    for tile in groups.into_remainder().chunks_exact_mut(1) {
+        exp_group::<S, 1>(simd, tile);
+    }
+}
+
+/// The logarithm of finite values that are at least 1.
+#[inline(always)]
+pub fn ln<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
+    // x = 2^exponent * mantissa, with the mantissa in [sqrt(1/2), sqrt(2)).
+    let (mut mantissa, mut exponent) = (x, x);
+    for (mantissa, exponent) in bits::<S>(&mut mantissa).iter_mut().zip(bits::<S>(&mut exponent)) {
+        let power = mantissa.wrapping_sub(FRAC_1_SQRT_2.to_bits()) >> MANTISSA_BITS;
+        *mantissa = mantissa.wrapping_sub(power << MANTISSA_BITS);
+        *exponent = power | TWO_TO_THE_52.to_bits();
+    }
+    let exponent = sub(simd, exponent, splat(simd, TWO_TO_THE_52));
+    // ln m = 2 atanh((m - 1) / (m + 1)), by its series.
+    let one = splat(simd, 1.0);
+    let ratio = div(simd, sub(simd, mantissa, one), add(simd, mantissa, one));
+    let square = mul(simd, ratio, ratio);
+    let mut series = splat(simd, 2.0 / 19.0);
+    for odd in [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+        series = mul_add(simd, series, square, splat(simd, 2.0 / odd));
+    }
+    mul_add(simd, exponent, splat(simd, LN_2), mul(simd, series, ratio))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use pulp::Scalar;
+
+    #[test]
+    fn exp_matches_the_standard_library() {
+        let arguments: Vec<f64> = (0..4000).map(|i| -0.0997 * f64::from(i)).collect();
+        let mut values = arguments.clone();
+        exp_in_place(Scalar, crate::simd::tiles_mut::<Scalar>(&mut values));
+        for (x, value) in arguments.iter().zip(values) {
+            assert!((value / x.exp() - 1.0).abs() < 2e-15 * (1.0 - x), "{x}");
+        }
+    }
+
+    #[test]
+    fn ln_matches_the_standard_library() {
+        for i in 0..4000 {
+            let pair = [1.0 + 0.0131 * f64::from(i), 1.17f64.powi(i)];
+            for (x, value) in pair.iter().zip(ln(Scalar, pair)) {
+                assert!((value - x.ln()).abs() < 1e-15 * (1.0 + x.ln()), "{x}");
+            }
+        }
+    }
+}

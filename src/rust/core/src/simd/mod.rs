@@ -1,0 +1,65 @@
+//! Vector kernels, written once against [`pulp::Simd`] and dispatched at run time.
+//!
+//! Lanes run over rows. Every function that takes a `Simd` is `#[inline(always)]` and avoids
+//! closures, because only inlined code is compiled with the dispatched instruction set.
+
+pub mod math;
+mod table;
+pub mod terms;
+
+pub use table::Table;
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// One column's values for as many rows as fill two vectors.
+pub type Tile<S> = [<S as Simd>::f64s; 2];
+
+/// The number of rows in a [`Tile`].
+pub fn tile_rows(arch: Arch) -> usize {
+    struct Measure;
+    impl WithSimd for Measure {
+        type Output = usize;
+        fn with_simd<S: Simd>(self, _: S) -> usize {
+            2 * S::F64_LANES
+        }
+    }
+    arch.dispatch(Measure)
+}
+
+#[inline(always)]
+pub fn tiles<S: Simd>(values: &[f64]) -> &[Tile<S>] {
+    bytemuck::cast_slice(values)
+}
+
+#[inline(always)]
+pub fn tiles_mut<S: Simd>(values: &mut [f64]) -> &mut [Tile<S>] {
+    bytemuck::cast_slice_mut(values)
+}
+
+#[inline(always)]
+pub fn splat<S: Simd>(simd: S, value: f64) -> Tile<S> {
+    [simd.splat_f64s(value); 2]
+}
+
+macro_rules! lane_by_lane {
+    ($($name:ident => $method:ident($($argument:ident),+);)+) => {$(
+        #[inline(always)]
+        pub fn $name<S: Simd>(simd: S, $($argument: Tile<S>),+) -> Tile<S> {
+            [simd.$method($($argument[0]),+), simd.$method($($argument[1]),+)]
+        }
+    )+};
+}
+
+lane_by_lane! {
+    add => add_f64s(a, b);
+    sub => sub_f64s(a, b);
+    mul => mul_f64s(a, b);
+    div => div_f64s(a, b);
+    max => max_f64s(a, b);
+    mul_add => mul_add_e_f64s(a, b, c);
+}
+
+#[inline(always)]
+pub fn total<S: Simd>(simd: S, tile: Tile<S>) -> f64 {
+    simd.reduce_sum_f64s(simd.add_f64s(tile[0], tile[1]))
+}

@@ -1,0 +1,54 @@
+//! A matrix stored tile by tile.
+
+use std::ops::Range;
+
+/// Keeps vector loads from straddling cache lines.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f64; 8]);
+
+/// Rows by columns, indexed `[tile][column][row within tile]` and padded with zeros.
+#[derive(Clone)]
+pub struct Table {
+    lines: Vec<CacheLine>,
+    columns: usize,
+    /// A power of two.
+    tile_rows: usize,
+}
+
+impl Table {
+    pub fn zeros(rows: usize, columns: usize, tile_rows: usize) -> Self {
+        let length = rows.next_multiple_of(tile_rows) * columns;
+        let lines = vec![CacheLine([0.0; 8]); length.div_ceil(8)];
+        Self { lines, columns, tile_rows }
+    }
+
+    #[inline]
+    fn position(&self, row: usize, column: usize) -> usize {
+        let lane = row & (self.tile_rows - 1);
+        (row - lane) * self.columns + column * self.tile_rows + lane
+    }
+
+    #[inline]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        let position = self.position(row, column);
+        self.lines[position / 8].0[position % 8]
+    }
+
+    #[inline]
+    pub fn set(&mut self, row: usize, column: usize, value: f64) {
+        let position = self.position(row, column);
+        self.lines[position / 8].0[position % 8] = value;
+    }
+
+    /// The storage of a range of rows, which must be whole tiles.
+    #[inline]
+    pub fn rows(&self, rows: Range<usize>) -> &[f64] {
+        &bytemuck::cast_slice(&self.lines)[rows.start * self.columns..rows.end * self.columns]
+    }
+
+    #[inline]
+    pub fn first_rows_mut(&mut self, count: usize) -> &mut [f64] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..count * self.columns]
+    }
+}

@@ -1,0 +1,157 @@
+//! The tasks that fit and evaluate mixtures.
+
+use crate::job::{Job, Outcome};
+use crate::problem::{self, Problem};
+use crate::read::Fields;
+use crate::write;
+use extendr_api::prelude::*;
+use latentmix_core::component::Collapse;
+use latentmix_core::component::gaussian::Gaussian;
+use latentmix_core::data::Data;
+use latentmix_core::em::{Classification, Climber, Fit, Pass};
+use latentmix_core::model::Model;
+use latentmix_core::monitor::Monitor;
+use latentmix_core::search::{self, Maximum};
+use rayon::prelude::*;
+
+/// One row of the fit table.
+struct Candidate {
+    parameter_count: usize,
+    starts: usize,
+    maxima: Vec<Maximum>,
+    result: std::result::Result<(Fit<Gaussian>, Classification), Collapse>,
+}
+
+impl Candidate {
+    fn new(
+        model: &Model<Gaussian>,
+        class_count: usize,
+        found: search::Outcome<Gaussian>,
+        monitor: &Monitor,
+    ) -> Self {
+        let classify = |fit: Fit<Gaussian>| {
+            Classification::new(model, &fit.mixture, monitor).map(|c| (fit, c))
+        };
+        Self {
+            parameter_count: model.parameter_count(class_count),
+            starts: found.starts,
+            maxima: found.maxima,
+            result: found.fit.and_then(classify),
+        }
+    }
+
+    fn to_r(&self) -> Robj {
+        let maxima = list!(
+            loglik = self.maxima.iter().map(|maximum| maximum.log_likelihood).collect_robj(),
+            count = self.maxima.iter().map(|maximum| maximum.count as i32).collect_robj()
+        );
+        let mut fields = vec![
+            ("npar", r!(self.parameter_count as i32)),
+            ("starts", r!(self.starts as i32)),
+            ("maxima", maxima.into()),
+        ];
+        match &self.result {
+            Err(collapse) => fields.push(("collapse", write::collapse(*collapse))),
+            Ok((fit, classification)) => fields.extend([
+                ("parameters", write::parameters(&fit.mixture)),
+                ("loglik", r!(fit.log_likelihood)),
+                ("iterations", r!(fit.iterations as i32)),
+                ("converged", r!(fit.converged)),
+                ("soft_entropy", r!(classification.entropy)),
+                ("modal_entropy", r!(classification.modal_entropy)),
+                ("modal_sizes", r!(&classification.modal_sizes)),
+            ]),
+        }
+        List::from_pairs(fields).into()
+    }
+}
+
+/// The candidates, and how each variable was recorded.
+fn report(candidates: &[Candidate], data: &Data) -> Robj {
+    let scales = data.scales();
+    let recording = list!(
+        step = scales.iter().map(|scale| scale.step.filter(|_| scale.is_coarse())).collect_robj(),
+        floor = scales.iter().map(|scale| scale.floor).collect_robj(),
+        ceiling = scales.iter().map(|scale| scale.ceiling).collect_robj(),
+        sd = scales.iter().map(|scale| scale.variance.sqrt()).collect_robj()
+    );
+    list!(
+        candidates = List::from_values(candidates.iter().map(Candidate::to_r)),
+        recording = recording
+    )
+    .into()
+}
+
+/// The best maximum for each of `models` and `classes`.
+pub fn search(request: &Fields, job: &Job) -> Outcome {
+    let columns = request.list("columns")?;
+    let problem = Problem::new(&columns)?;
+    let (codes, class_counts) = (request.texts("models")?, request.counts("classes")?);
+    let settings = (request.optional("starts", Fields::count)?, problem::control(request)?);
+    let stream = problem::stream(request)?;
+    let (candidates, data) = job.run(|monitor| {
+        let data = problem.data();
+        let models =
+            codes.iter().map(|code| problem.model(code, &data)).collect::<Outcome<Vec<_>>>()?;
+        let found = search::search(&models, &class_counts, settings, stream, monitor);
+        let per_model = class_counts.len();
+        let candidate = |(at, found)| {
+            Candidate::new(&models[at / per_model], class_counts[at % per_model], found, monitor)
+        };
+        Ok((found.into_par_iter().enumerate().map(candidate).collect::<Vec<_>>(), data))
+    })?;
+    Ok(report(&candidates, &data))
+}
+
+/// The maximum above one start, for each of `models`. The start is `parameters`, or
+/// `memberships` (rows by classes).
+pub fn climb(request: &Fields, job: &Job) -> Outcome {
+    let columns = request.list("columns")?;
+    let problem = Problem::new(&columns)?;
+    let (codes, class_count) = (request.texts("models")?, request.count("classes")?);
+    let control = problem::control(request)?;
+    let memberships = request.optional("memberships", Fields::numbers)?.unwrap_or_default();
+    let parameters = request.optional("parameters", Fields::list)?;
+    let parameters = parameters.as_ref().map(problem::mixture).transpose()?;
+    let (candidates, data) = job.run(|monitor| {
+        let data = problem.data();
+        let climb = |code: &String| {
+            let model = problem.model(code, &data)?;
+            let membership = |row, class| memberships[class * problem.row_count() + row];
+            let start =
+                parameters.clone().map_or_else(|| model.estimate(class_count, membership), Ok);
+            let fit = start
+                .and_then(|start| Climber::new(&model, class_count, monitor).climb(start, control));
+            Ok(Candidate::new(&model, class_count, fit.into(), monitor))
+        };
+        Ok((codes.par_iter().map(climb).collect::<Outcome<Vec<_>>>()?, data))
+    })?;
+    Ok(report(&candidates, &data))
+}
+
+/// Each row's posterior and log-density at `parameters`.
+pub fn posterior(request: &Fields, job: &Job) -> Outcome {
+    let columns = request.list("columns")?;
+    let problem = Problem::new(&columns)?;
+    let (code, mixture) = (request.text("model")?, problem::mixture(&request.list("parameters")?)?);
+    let (rows, width) = (problem.row_count(), mixture.proportions.len());
+    let (mut posterior, mut log_density) = (r!(Doubles::new(rows * width)), r!(Doubles::new(rows)));
+    let probabilities = posterior.as_real_slice_mut().unwrap_or_default();
+    let log_densities = log_density.as_real_slice_mut().unwrap_or_default();
+    job.run(|monitor| {
+        let data = problem.data();
+        let mut model = problem.model(&code, &data)?;
+        model.component = model.component.unguarded();
+        let mixture = model.component.adopt(mixture);
+        let mut inputs = data.inputs_by_row().into_iter().peekable();
+        Ok(Pass::new(&model, mixture.class_count(), monitor).for_each_row(&mixture, |stored| {
+            while let Some((_, input)) = inputs.next_if(|&(row, _)| row as usize == stored.row) {
+                log_densities[input as usize] = stored.log_likelihood;
+                for (class, &probability) in stored.posterior.iter().enumerate() {
+                    probabilities[class * rows + input as usize] = probability;
+                }
+            }
+        })?)
+    })?;
+    Ok(list!(posterior = posterior, log_density = log_density).into())
+}

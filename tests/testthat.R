@@ -1,0 +1,4 @@
+library(testthat)
+library(latentmix)
+
+test_check("latentmix")

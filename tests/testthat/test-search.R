@@ -1,0 +1,96 @@
+test_that("no cell of the default grid is below mclust's", {
+  sets <- list(faithful, iris[1:4], texts())
+  peer <- with_mclust(sets = sets, lapply(sets, function(x) {
+    as.vector(mclustBIC(x, 1:6, c("EEI", "VVI", "EEE", "VVV"), verbose = FALSE))
+  }))
+  for (at in seq_along(sets)) {
+    expect_lt(max(fit_table(fit_mixture(sets[[at]], seed = at))$BIC + peer[[at]]), 0.02)
+  }
+})
+
+test_that("seeds agree on the BNC example", {
+  fits <- lapply(1:3, function(seed) fit_mixture(bnc_example(), seed = seed))
+  expect_length(unique(lapply(fits, `[`, c("model", "classes"))), 1)
+  expect_lt(diff(range(sapply(fits, BIC))), 0.1)
+})
+
+test_that("no spurious class is added", {
+  expect_equal(fit_mixture(faithful, seed = 1)[c("model", "classes")], list(model = "EEE", classes = 3))
+  expect_equal(fit_mixture(iris[1:4], seed = 1)[c("model", "classes")], list(model = "VVV", classes = 2))
+  counts <- sapply(1:20, function(seed) fit_mixture(two(gap = 0, seed = seed), 1:3, seed = seed)$classes)
+  expect_gte(sum(counts == 1), 19)
+})
+
+test_that("the paper's small class is admitted", {
+  fit <- fit_mixture(scores(), 3, "V", seed = 1)
+  expect_equal(fit$parameters$means[3], 35.5, tolerance = 0.05)
+  expect_lt(fit$parameters$proportions[3], 0.08)
+  expect_lt(fit$parameters$covariances[3], 10)
+})
+
+test_that("a few points on a line are not a class, in any units", {
+  x <- rbind(two(100, 2, 0), cbind(seq(-1, 1, 0.4), seq(-1, 1, 0.4) + c(1, -1, 0) * 1e-4))
+  for (unit in c(1, 1e6)) {
+    scaled <- x %*% diag(c(unit, 1))
+    expect_failure_of(fit_mixture(scaled, model = "VVV", starts = rep(1:2, c(100, 6))), "collapse", "few points")
+    expect_equal(fit_mixture(scaled, 1:3, "VVV", seed = 1)$classes, 1)
+  }
+})
+
+test_that("a genuinely tight class is found, however far away", {
+  for (distance in c(0, 10, 1e7)) {
+    x <- rbind(two(100, 2, 0), distance + two(40, 2, 0, seed = 2) / 1000)
+    fit <- fit_mixture(x, 1:3, "VVV", seed = 1)
+    expect_equal(predict(fit), rep(1:2, c(100, 40)))
+    expect_equal(fit$parameters$covariances[, , 2] * 1e6, cov(x[101:140, ]) * 39 / 40 * 1e6, tolerance = 1e-3)
+  }
+})
+
+test_that("the likelihood never falls with a class added or a constraint lifted", {
+  for (x in list(likert(seed = 2), two(40, 2))) {
+    loglik <- matrix(fit_table(fit_mixture(x, seed = 1))$loglik, 6)
+    rises <- c(diff(loglik), loglik[, c(2, 3, 4, 4)] - loglik[, c(1, 1, 2, 3)])
+    expect_gt(min(rises, na.rm = TRUE), -0.01)
+  }
+})
+
+test_that("the seed fixes the result, whatever the thread count", {
+  for (x in list(iris[1:4], two(40000, 2))) {
+    expect_identical(
+      fit_mixture(x, 1:3, seed = 7, threads = 1)$candidates,
+      fit_mixture(x, 1:3, seed = 7, threads = 2)$candidates
+    )
+  }
+  expect_identical(withr::with_seed(3, fit_mixture(faithful)), withr::with_seed(3, fit_mixture(faithful)))
+})
+
+test_that("a large sample keeps its small, remote class", {
+  x <- rbind(two(60000, 2), 30 + two(20, 2, 0))
+  fit <- fit_mixture(x, 1:4, "VVV", seed = 1)
+  expect_equal(fit$classes, 3)
+  expect_equal(which(predict(fit) == 3), 60000 + 1:20)
+  expect_equal(fit$loglik, naive_loglik(x, fit$parameters))
+})
+
+test_that("`starts` fixes the number of starts", {
+  for (starts in c(1, 7, 130)) {
+    fit <- fit_mixture(faithful, 2:3, starts = starts, seed = 1)
+    expect_equal(unique(field(fit$candidates, "starts", 0L)), starts)
+    expect_lte(max(fit_table(fit)$replicated), starts)
+  }
+})
+
+test_that("start values of every form keep their numbering", {
+  labels <- 1 + (faithful$eruptions > 3)
+  fit <- fit_mixture(faithful, model = "VVV", starts = labels)
+  expect_lt(fit$parameters$proportions[1], 0.4)
+  for (starts in list(factor(labels), posterior(fit), fit, fit$parameters)) {
+    again <- fit_mixture(faithful, model = "VVV", starts = starts)
+    expect_equal(again$parameters, fit$parameters, tolerance = 1e-5)
+  }
+  expect_equal(fit_mixture(faithful[2:1], model = "VVV", starts = fit)$loglik, fit$loglik)
+  expect_failure_of(fit_mixture(faithful, 3, starts = labels), "argument", "2 classes")
+  expect_failure_of(fit_mixture(faithful, starts = 1:3), "argument", "272 rows")
+  fit$parameters$covariances[1, 1, 2] <- -1
+  expect_failure_of(fit_mixture(faithful, starts = fit), "argument", "class 2")
+})

@@ -1,0 +1,11 @@
+# How many kinds of eruption does the Old Faithful geyser have?
+library(latentmix)
+set.seed(1)
+fit <- fit_mixture(faithful)
+print(fit)
+cat("\n")
+print(summary(fit))
+cat("\n")
+print(boot_lrt(fit, model = fit$model, classes = 2:4))
+cat("\nClass probabilities of the first eruptions\n")
+print(cbind(head(faithful), round(head(posterior(fit)), 3)))
