@@ -58,7 +58,7 @@ test_that("posteriors and classification criteria follow their formulas", {
   z <- joint / rowSums(joint)
   expect_equal(posterior(fit), z, ignore_attr = TRUE, tolerance = 1e-10)
   expect_equal(predict(fit, type = "density"), rowSums(joint), ignore_attr = TRUE)
-  entropy <- -sum(z * log(z))
+  entropy <- -sum(z[z > 0] * log(z[z > 0]))
   row <- fit_table(fit)[2, ]
   expect_equal(row$ICL, BIC(fit) + 2 * entropy)
   expect_equal(row$CLC, -2 * fit$loglik + 2 * entropy)

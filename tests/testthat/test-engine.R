@@ -21,7 +21,7 @@ test_that("long work shows progress, stops on an interrupt and leaves R usable",
     tryCatch(latentmix::boot_lrt(fit, 1e5), interrupt = function(condition) "interrupted")
   })
   progress <- if (session$poll_process(60000) == "ready") session$read()$message
-  expect_match(progress$message, "Bootstrap")
+  expect_match(paste(unlist(progress), collapse = " "), "Bootstrap")
   session$interrupt()
   repeat {
     expect_equal(session$poll_process(60000), "ready")

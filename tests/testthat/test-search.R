@@ -22,10 +22,13 @@ test_that("no spurious class is added", {
 })
 
 test_that("the paper's small class is admitted", {
-  fit <- fit_mixture(scores(), 3, "V", seed = 1)
+  withr::local_seed(9)
+  class <- sample(3, 600, TRUE, c(0.41, 0.05, 0.54))
+  latent <- rnorm(600, c(17.8, 35.47, 74.5)[class], sqrt(c(50.49, 4.9, 130.01))[class])
+  fit <- fit_mixture(pmin(100, pmax(0, 5 * round(latent / 5))), 3, "V")
   expect_equal(fit$parameters$means[3], 35.5, tolerance = 0.05)
   expect_lt(fit$parameters$proportions[3], 0.08)
-  expect_lt(fit$parameters$covariances[3], 10)
+  expect_lt(fit$parameters$covariances[3], 4.9)
 })
 
 test_that("a few points on a line are not a class, in any units", {

@@ -62,6 +62,8 @@ impl<C: Component> Model<'_, C> {
             mixture.proportions.push(size / self.data.total_weight());
             if k < class_count {
                 check_sizes(&[size])?;
+                let shares: Vec<_> =
+                    shares.into_iter().enumerate().filter(|row| row.1 > 0.0).collect();
                 mixture.classes.push(self.component.estimate(self.data, &shares));
             }
         }

@@ -92,8 +92,8 @@ pub trait Component: Send + Sync + Sized {
         work: &mut Self::Workspace,
     ) -> Result<(), Collapse>;
 
-    /// One class's unconstrained estimate from its share of each stored row.
-    fn estimate(&self, data: &Data, shares: &[f64]) -> Self::Class;
+    /// One class's unconstrained estimate from pairs of a stored row and its weight in the class.
+    fn estimate(&self, data: &Data, shares: &[(usize, f64)]) -> Self::Class;
 
     /// Replaces unconstrained classes, perhaps another model's, by the closest that this model
     /// allows: the M-step for data that have exactly their moments.

@@ -2,9 +2,11 @@
 //!
 //! Sorting makes every result independent of the order of the input rows.
 
+mod neighborhoods;
 mod sample;
 mod scale;
 
+pub use neighborhoods::Neighborhood;
 pub use scale::Scale;
 
 use crate::simd::{self, Table};
@@ -12,6 +14,7 @@ use pulp::Arch;
 use rayon::prelude::*;
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// Merged rows need a logarithm each, so merging pays only when it leaves less than this share.
 const WORTH_MERGING: f64 = 0.85;
@@ -38,6 +41,7 @@ pub struct Data {
     weights: Table,
     labels: Option<Table>,
     row_of_input: Vec<u32>,
+    neighborhoods: OnceLock<Vec<Vec<Neighborhood>>>,
 }
 
 /// A run of whole tiles small enough to stay in the first-level cache.
@@ -89,6 +93,7 @@ impl Data {
             weights,
             scales,
             row_of_input,
+            neighborhoods: OnceLock::new(),
         }
     }
 

@@ -21,12 +21,13 @@ impl<S: Simd> Softmax<'_, S> {
                 *value = simd::add(simd, *value, simd::splat(simd, log_proportion));
                 largest = simd::max(simd, largest, *value);
             }
-            for value in tile {
-                *value = simd::sub(simd, *value, largest);
-            }
             *row = largest;
         }
-        math::exp_in_place(simd, self.values);
+        for (tile, &largest) in self.values.chunks_exact_mut(width).zip(self.rows.iter()) {
+            for value in tile {
+                *value = math::exp(simd, simd::sub(simd, *value, largest));
+            }
+        }
     }
 
     /// Leaves posteriors times `weights` in `values` and each row's log-likelihood in `rows`.

@@ -9,9 +9,6 @@ use crate::monitor::Monitor;
 use crate::random::Stream;
 use rayon::prelude::*;
 
-/// Replicates for each thread between looks at the stopping rule.
-const BATCH: usize = 16;
-
 /// The rows of replicates `0..count`, cut after the first for which `is_enough` holds. That rule
 /// sees the rows in order, so where the loop stops does not depend on the thread count.
 pub fn replicate<Row: Send>(
@@ -23,7 +20,8 @@ pub fn replicate<Row: Send>(
 ) -> Vec<Row> {
     let (mut rows, quiet) = (Vec::new(), monitor.without_progress());
     while rows.len() < count && !monitor.is_cancelled() {
-        let end = count.min(rows.len() + BATCH * rayon::current_num_threads());
+        // Batches grow, so that neither an early stop nor waiting for a batch's end wastes much.
+        let end = count.min(rows.len() + (2 * rayon::current_num_threads()).max(rows.len() / 3));
         let run = |index| {
             let row = (!monitor.is_cancelled()).then(|| run(stream.index(index), &quiet));
             monitor.advance(1);

@@ -12,10 +12,8 @@ pub const SAME_MAXIMUM: f64 = 0.005;
 /// The gain in log-likelihood at which a race's finalist has settled.
 const SETTLED: f64 = 2e-4;
 /// The iterations in each stage before the final. A stage keeps the best third.
-const STAGES: [usize; 2] = [7, 12];
+const STAGES: [usize; 2] = [5, 9];
 const MOST_FINAL_ITERATIONS: usize = 400;
-/// A cell could still win if its BIC is within this of the lowest.
-const CONTENDING: f64 = 20.0;
 /// How many distinct maxima keep their parameters.
 const KEPT: usize = 3;
 
@@ -56,10 +54,6 @@ impl<'a, C: Component> Cell<'a, C> {
     pub fn bic(&self) -> f64 {
         let penalty = self.model.data.total_weight().ln();
         penalty * self.model.parameter_count(self.class_count) as f64 - 2.0 * self.log_likelihood()
-    }
-
-    pub fn is_contending(&self, lowest_bic: f64) -> bool {
-        self.bic() <= lowest_bic + CONTENDING
     }
 
     pub fn replications(&self) -> usize {

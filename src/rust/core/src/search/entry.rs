@@ -2,7 +2,7 @@
 
 use super::Effort;
 use super::cell::Cell;
-use super::starts::Editor;
+use super::editor::Editor;
 use crate::component::Component;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
@@ -10,6 +10,10 @@ use crate::random::{Generator, Stream};
 
 /// The most starts in one race, which bounds the memory that they hold.
 const LARGEST_RACE: usize = 60;
+/// Distances from the lowest BIC within which a cell leads, or could still win.
+const LEADING: f64 = 2.0;
+const CONTENDING: f64 = 20.0;
+const CONTENDER_PATIENCE: usize = 3;
 const STARTS_PER_FINALIST: usize = 8;
 
 pub struct Entry<'a, C: Component> {
@@ -49,10 +53,17 @@ impl<'a, C: Component> Entry<'a, C> {
         effort.starts.map_or(usize::MAX, |most| most.saturating_sub(self.cell.starts))
     }
 
-    pub fn wants_to_explore(&self, effort: Effort, is_contending: bool) -> bool {
-        let patience = if is_contending { effort.contender_patience } else { effort.patience };
+    /// Whether to explore again, given the lowest BIC in the grid.
+    pub fn wants_to_explore(&self, effort: Effort, lowest_bic: f64) -> bool {
+        // The more maxima a cell has shown, the more it is likely to have left.
+        let maxima = self.cell.maxima.len();
+        let patience = match self.cell.bic() - lowest_bic {
+            ..LEADING => (CONTENDER_PATIENCE + maxima).min(effort.leader_patience),
+            LEADING..CONTENDING => CONTENDER_PATIENCE + (maxima / 4).min(CONTENDER_PATIENCE),
+            _ => effort.patience,
+        };
         let is_replicated = self.cell.replications() > 1;
-        self.idle < if is_replicated { patience } else { 2 * patience + 1 }
+        self.idle < if is_replicated { patience } else { patience + patience.min(4) + 1 }
     }
 
     pub fn begin(&mut self, fewer: Option<&Mixture<C>>, effort: Effort, monitor: &Monitor) {

@@ -82,8 +82,7 @@ impl<'a, C: Component> Grid<'a, C> {
         let mut seen = std::mem::take(&mut self.entries[at].seen);
         let entry = &self.entries[at];
         let class_count = entry.cell.class_count;
-        let is_contending = entry.cell.is_contending(lowest_bic);
-        let explore = may_explore && entry.wants_to_explore(self.effort, is_contending);
+        let explore = may_explore && entry.wants_to_explore(self.effort, lowest_bic);
         let mut task = Task { borrowed: Vec::new(), fewer: None, more: None, explore };
         for (other, seen) in self.entries.iter().zip(&mut seen) {
             let is_new =

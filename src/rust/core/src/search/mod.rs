@@ -1,6 +1,7 @@
 //! Finds the best admissible maximum for each model and class count.
 
 mod cell;
+mod editor;
 mod entry;
 mod grid;
 mod order;
@@ -21,7 +22,7 @@ use grid::Grid;
 use rayon::prelude::*;
 
 /// Rounds after this many only pass improvements on, and as many again end the search.
-const MOST_ROUNDS: usize = 30;
+const MOST_ROUNDS: usize = 80;
 /// Data with over twice as many rows are searched on a sample of this size, or of
 /// [`ROWS_PER_PARAMETER`] if that is larger.
 const SAMPLE_ROWS: usize = 8000;
@@ -36,19 +37,20 @@ struct Effort {
     fresh: usize,
     /// The starts in a race of ones made from a fitted mixture.
     edited: usize,
-    /// The explorations in a row that may fail before a cell stops; over twice as many while its
-    /// best maximum is unreplicated.
+    /// The explorations in a row that may fail before a cell that cannot win stops. Any cell gets
+    /// more while its best maximum is unreplicated.
     patience: usize,
-    /// The same for cells that could have the lowest BIC.
-    contender_patience: usize,
+    /// The most that the cell with the lowest BIC gets.
+    leader_patience: usize,
 }
 
 impl Effort {
     /// In a large grid the cells start from so many neighbours that, unless they could win, they
     /// need little exploration of their own.
     fn for_grid(starts: Option<usize>, cell_count: usize, row_count: usize) -> Self {
-        let patience = if cell_count <= 48 { 2 } else { usize::from(row_count < 1000) };
-        Self { starts, fresh: 8, edited: 8, patience, contender_patience: 4 }
+        let (patience, leader_patience) =
+            if cell_count <= 48 { (2, 30) } else { (usize::from(row_count < 1000), 12) };
+        Self { starts, fresh: 8, edited: 8, patience, leader_patience }
     }
 }
 
@@ -139,7 +141,7 @@ fn transfer<'a, C: Component>(
         };
         let (model, class_count) = (cells[at].model, cells[at].class_count);
         let mut rng = stream.named(&model.component.name()).index(class_count).generator();
-        let starts = starts::extensions(model, &fit.mixture, class_count, &mut rng, monitor);
+        let starts = editor::extensions(model, &fit.mixture, class_count, &mut rng, monitor);
         cells[at].race(starts, 1, monitor);
     }
     cells

@@ -33,8 +33,7 @@ pub fn likelihood_ratio<C: Component>(
     loop {
         let gain = larger.cell.log_likelihood() - smaller.cell.log_likelihood();
         let statistic = (gain > -SAME_MAXIMUM).then_some(2.0 * gain.max(0.0));
-        let is_contending = larger.cell.is_contending(smaller.cell.bic());
-        let is_spent = stage == MOST_ROUNDS || !larger.wants_to_explore(effort, is_contending);
+        let is_spent = stage == MOST_ROUNDS || !larger.wants_to_explore(effort, smaller.cell.bic());
         if is_spent || is_settled(stage, statistic) || monitor.is_cancelled() {
             return Ok(statistic);
         }

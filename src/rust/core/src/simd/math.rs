@@ -5,10 +5,11 @@ use pulp::Simd;
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// Smaller arguments are raised to this, so that products of the result are never subnormal.
-pub const SMALLEST_EXPONENT: f64 = -400.0;
+const SMALLEST_EXPONENT: f64 = -400.0;
 
-/// Chebyshev interpolant of `2^f` on [-1/2, 1/2], highest power first; relative error 6e-16.
-const POWER_OF_TWO: [f64; 11] = [
+/// Chebyshev interpolant of `(2^f - 1) / f` on [-1/2, 1/2], highest power first. It gives
+/// `2^f` to a relative error of 6e-16.
+const POWER_OF_TWO: [f64; 10] = [
     7.070977866508139e-9,
     1.0205905413765595e-7,
     1.3215451633221434e-6,
@@ -19,7 +20,6 @@ const POWER_OF_TWO: [f64; 11] = [
     5.550410866465167e-2,
     2.4022650695910075e-1,
     6.931471805599462e-1,
-    1.0,
 ];
 
 const MANTISSA_BITS: u32 = 52;
@@ -30,43 +30,26 @@ fn bits<S: Simd>(tile: &mut Tile<S>) -> &mut [u64] {
     bytemuck::cast_slice_mut(tile)
 }
 
-/// `exp` of `N` tiles of non-positive values, interleaved to hide the polynomial's latency.
+/// The exponential of non-positive values.
 #[inline(always)]
-fn exp_group<S: Simd, const N: usize>(simd: S, group: &mut [Tile<S>]) {
+pub fn exp<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
     // Adding this rounds to an integer and leaves its biased exponent in the low bits.
     let rounder = splat(simd, 1.5 * TWO_TO_THE_52 + 1023.0);
     let log2_e = splat(simd, LOG2_E);
-    let mut scale = [rounder; N];
-    let mut fraction = [rounder; N];
-    for i in 0..N {
-        let x = max(simd, group[i], splat(simd, SMALLEST_EXPONENT));
-        scale[i] = mul_add(simd, x, log2_e, rounder);
-        fraction[i] = mul_add(simd, x, log2_e, sub(simd, rounder, scale[i]));
-        for lane in bits::<S>(&mut scale[i]) {
-            *lane <<= MANTISSA_BITS;
-        }
+    let x = max(simd, x, splat(simd, SMALLEST_EXPONENT));
+    let mut scale = mul_add(simd, x, log2_e, rounder);
+    let fraction = mul_add(simd, x, log2_e, sub(simd, rounder, scale));
+    for lane in bits::<S>(&mut scale) {
+        *lane <<= MANTISSA_BITS;
     }
-    let mut power = [splat(simd, POWER_OF_TWO[0]); N];
-    for &coefficient in &POWER_OF_TWO[1..] {
-        for i in 0..N {
-            power[i] = mul_add(simd, power[i], fraction[i], splat(simd, coefficient));
-        }
+    // Even and odd powers go in separate chains, which halves the wait for the result.
+    let square = mul(simd, fraction, fraction);
+    let (mut even, mut odd) = (splat(simd, POWER_OF_TWO[0]), splat(simd, POWER_OF_TWO[1]));
+    for pair in POWER_OF_TWO[2..].chunks_exact(2) {
+        even = mul_add(simd, even, square, splat(simd, pair[0]));
+        odd = mul_add(simd, odd, square, splat(simd, pair[1]));
     }
-    for i in 0..N {
-        group[i] = mul(simd, power[i], scale[i]);
-    }
-}
-
-/// Replaces non-positive values by their exponentials.
-#[inline(always)]
-pub fn exp_in_place<S: Simd>(simd: S, values: &mut [Tile<S>]) {
-    let mut groups = values.chunks_exact_mut(3);
-    for group in &mut groups {
-        exp_group::<S, 3>(simd, group);
-    }
-    for tile in groups.into_remainder().chunks_exact_mut(1) {
-        exp_group::<S, 1>(simd, tile);
-    }
+    mul_add(simd, mul_add(simd, even, fraction, odd), mul(simd, fraction, scale), scale)
 }
 
 /// The logarithm of finite values that are at least 1.
@@ -98,10 +81,8 @@ mod tests {
 
     #[test]
     fn exp_matches_the_standard_library() {
-        let arguments: Vec<f64> = (0..4000).map(|i| -0.0997 * f64::from(i)).collect();
-        let mut values = arguments.clone();
-        exp_in_place(Scalar, crate::simd::tiles_mut::<Scalar>(&mut values));
-        for (x, value) in arguments.iter().zip(values) {
+        for x in (0..4000).map(|i| -0.0997 * f64::from(i)) {
+            let [value, _] = exp(Scalar, [x; 2]);
             assert!((value / x.exp() - 1.0).abs() < 2e-15 * (1.0 - x), "{x}");
         }
     }

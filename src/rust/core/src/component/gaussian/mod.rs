@@ -190,7 +190,7 @@ impl Component for Gaussian {
         self.constrain(next, sizes, work)
     }
 
-    fn estimate(&self, data: &Data, shares: &[f64]) -> Normal {
+    fn estimate(&self, data: &Data, shares: &[(usize, f64)]) -> Normal {
         let mut class = Normal::new(vec![0.0; self.dim()], self.blank_covariance());
         class.assign_estimate(data, shares);
         class

@@ -22,14 +22,13 @@ impl Normal {
     }
 
     /// Sets the mean and covariance to those of the rows, weighted by `shares`.
-    pub fn assign_estimate(&mut self, data: &Data, shares: &[f64]) {
-        let size: f64 = shares.iter().sum();
-        let rows = || shares.iter().enumerate().filter(|&(_, &share)| share > 0.0);
-        for (row, share) in rows() {
+    pub fn assign_estimate(&mut self, data: &Data, shares: &[(usize, f64)]) {
+        let size: f64 = shares.iter().map(|(_, share)| share).sum();
+        for &(row, share) in shares {
             self.mean.iter_mut().zip(data.row(row)).for_each(|(sum, x)| *sum += share / size * x);
         }
         let mut deviation = self.mean.clone();
-        for (row, share) in rows() {
+        for &(row, share) in shares {
             deviation.iter_mut().zip(data.row(row)).for_each(|(deviation, x)| *deviation = x);
             add_scaled(&mut deviation, -1.0, &self.mean);
             self.covariance.add_outer(share / size, &deviation);

@@ -1,0 +1,39 @@
+# Times each job beside its peer, each in a process of its own.
+# Usage: Rscript bench/speed.R [pattern], to run only the jobs whose name matches.
+source("bench/helpers.R")
+
+# A job's code returns how many units of work it did, if that is not 1.
+job <- function(name, target, values, ours, peer, package = "mclust") {
+  list(
+    name = name, target = target, values = function() values, package = package,
+    ours = substitute(ours), peer = substitute(peer)
+  )
+}
+
+# The median seconds for a unit, over as many as five runs while they take under five seconds.
+seconds <- function(package, code, values) {
+  in_process(package, values = values, bquote({
+    times <- units <- numeric()
+    while (length(times) < 5 && sum(times) < 5) {
+      began <- Sys.time()
+      done <- .(code)
+      times <- c(times, as.double(Sys.time() - began, units = "secs"))
+      units <- c(units, if (is.numeric(done) && length(done) == 1) done else 1)
+    }
+    stats::median(times / units)
+  }))
+}
+
+jobs <- unlist(lapply(Sys.glob("bench/jobs-*.R"), function(file) source(file)$value), recursive = FALSE)
+pattern <- c(commandArgs(trailingOnly = TRUE), "")[1]
+print_table(do.call(rbind, lapply(Filter(function(job) grepl(pattern, job$name), jobs), function(job) {
+  message(job$name)
+  ours <- seconds("latentmix", job$ours, job$values())
+  has_peer <- nzchar(system.file(package = job$package))
+  peer <- if (has_peer) seconds(job$package, job$peer, job$values()) else NA
+  data.frame(
+    Job = job$name, Peer = job$package, `Peer, ms` = format(signif(1000 * peer, 3)),
+    `Ours, ms` = format(signif(1000 * ours, 3)), Ratio = format(signif(peer / ours, 3)),
+    Target = job$target, check.names = FALSE
+  )
+})))
