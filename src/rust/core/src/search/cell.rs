@@ -14,6 +14,8 @@ const SETTLED: f64 = 2e-4;
 /// The iterations in each stage before the final. A stage keeps the best third.
 const STAGES: [usize; 2] = [5, 9];
 const MOST_FINAL_ITERATIONS: usize = 400;
+/// A maximum reached this often needs no more confirmation.
+const WELL_KNOWN: usize = 3;
 /// How many distinct maxima keep their parameters.
 const KEPT: usize = 3;
 
@@ -78,6 +80,7 @@ impl<'a, C: Component> Cell<'a, C> {
             }
             let mut fits = self.climb_all(field, self.control(iterations), monitor);
             fits.sort_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood));
+            fits.sort_by_cached_key(|fit| !self.is_returning(fit));
             let staying = if iterations == STAGES[0] { fits.len().div_ceil(3) } else { 0 };
             let leaders = fits.split_off(fits.len().saturating_sub(staying.max(finalists)));
             reserve.extend(fits.into_iter().map(|fit| fit.mixture));
@@ -89,6 +92,25 @@ impl<'a, C: Component> Cell<'a, C> {
             field = reserve.split_off(reserve.len().saturating_sub(entered - fits.len()));
             fits.into_iter().for_each(|fit| self.record(fit, 1));
         }
+    }
+
+    /// Whether a climb seems bound for a maximum that is already well known, judging by its
+    /// proportions. Such climbs lead every race, and would leave no room for new maxima.
+    fn is_returning(&self, fit: &Fit<C>) -> bool {
+        let sorted = |fit: &Fit<C>| {
+            let mut proportions = fit.mixture.proportions.clone();
+            proportions.sort_by(f64::total_cmp);
+            proportions
+        };
+        let own = sorted(fit);
+        self.fits.iter().zip(&self.maxima).any(|(known, maximum)| {
+            maximum.count >= WELL_KNOWN
+                && fit.log_likelihood < known.log_likelihood + SAME_MAXIMUM
+                && own
+                    .iter()
+                    .zip(sorted(known))
+                    .all(|(own, known)| (own / known - 1.0).abs() < 0.15)
+        })
     }
 
     fn control(&self, max_iterations: usize) -> Control {

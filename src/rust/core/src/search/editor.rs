@@ -20,6 +20,8 @@ pub(super) struct Editor<'a, C: Component> {
     parent: &'a Mixture<C>,
     /// Each stored row's log-likelihood under the parent.
     row_fits: Vec<f64>,
+    /// For each class, the best-fitted of the rows that may well belong to it.
+    typical: Vec<usize>,
     /// The rows that the parent explains worst, worst first.
     misfits: Vec<usize>,
     /// Neighbourhoods that are denser than the parent expects.
@@ -29,16 +31,25 @@ pub(super) struct Editor<'a, C: Component> {
 impl<'a, C: Component> Editor<'a, C> {
     pub fn new(model: &'a Model<'a, C>, parent: &'a Mixture<C>, monitor: &Monitor) -> Self {
         let mut row_fits = vec![0.0; model.data.row_count()];
+        let mut peaks = vec![(f64::MIN, 0); parent.class_count()];
         let pass = Pass::new(model, parent.class_count(), monitor);
         // A fitted mixture has passed the guard; were it to fail, any rows would do as misfits.
-        let _ = pass.for_each_row(parent, |row| row_fits[row.row] = row.log_likelihood);
+        let _ = pass.for_each_row(parent, |row| {
+            row_fits[row.row] = row.log_likelihood;
+            for (peak, &posterior) in peaks.iter_mut().zip(row.posterior) {
+                if posterior > 0.3 && row.log_likelihood > peak.0 {
+                    *peak = (row.log_likelihood, row.row);
+                }
+            }
+        });
+        let typical = peaks.into_iter().map(|(_, row)| row).collect();
         let mut misfits: Vec<usize> = (0..row_fits.len()).collect();
         let by_fit = |&a: &usize, &b: &usize| row_fits[a].total_cmp(&row_fits[b]).then(a.cmp(&b));
         let count = misfits.len().div_ceil(20).min(MOST_MISFITS);
         misfits.select_nth_unstable_by(count - 1, by_fit);
         misfits.truncate(count);
         misfits.sort_unstable_by(by_fit);
-        Self { model, parent, row_fits, misfits, clumps: OnceCell::new() }
+        Self { model, parent, row_fits, typical, misfits, clumps: OnceCell::new() }
     }
 
     /// Of each size, the few neighbourhoods with the most excess density that do not overlap.
@@ -95,6 +106,22 @@ impl<'a, C: Component> Editor<'a, C> {
         mixture
     }
 
+    /// Each class in turn made wider and larger, and then each cut to one of its halves.
+    pub fn resized(&self, index: usize, rng: &mut Generator) -> Mixture<C> {
+        let (component, mut mixture) = (&self.model.component, self.parent.clone());
+        let k = index % mixture.class_count();
+        if index < mixture.class_count() {
+            let spread = log_uniform(6.0, 40.0, rng);
+            mixture.classes[k] =
+                self.model.class_at(self.typical[k], Some(&mixture.classes[k]), spread);
+            mixture.proportions[k] *= 2.0;
+        } else {
+            [mixture.classes[k], _] = component.split(&mixture.classes[k], rng);
+            mixture.proportions[k] *= 0.3;
+        }
+        mixture
+    }
+
     fn add_class(&self, mixture: &mut Mixture<C>, rng: &mut Generator) {
         let (kind, data) = (rng.random::<f64>(), self.model.data);
         if kind < 0.35 {
@@ -131,17 +158,21 @@ impl<'a, C: Component> Editor<'a, C> {
     }
 
     fn merge(&self, mixture: &mut Mixture<C>, k: usize) {
-        let component = &self.model.component;
-        let (class, proportion) = (mixture.classes.remove(k), mixture.proportions.remove(k));
-        let profile = component.profile(&class);
-        let distances =
-            mixture.classes.iter().map(|c| squared_distance(&component.profile(c), &profile));
-        let Some((nearest, _)) = distances.enumerate().min_by(|a, b| a.1.total_cmp(&b.1)) else {
-            return;
-        };
-        mixture.proportions[nearest] += proportion;
-        let share = proportion / mixture.proportions[nearest];
-        mixture.classes[nearest] = component.merge([&class, &mixture.classes[nearest]], share);
+        let nearest = self.nearest(mixture, k);
+        mixture.proportions[nearest] += mixture.proportions[k];
+        let share = mixture.proportions[k] / mixture.proportions[nearest];
+        let pair = [&mixture.classes[k], &mixture.classes[nearest]];
+        mixture.classes[nearest] = self.model.component.merge(pair, share);
+        mixture.classes.remove(k);
+        mixture.proportions.remove(k);
+    }
+
+    fn nearest(&self, mixture: &Mixture<C>, k: usize) -> usize {
+        let profiles: Vec<_> =
+            mixture.classes.iter().map(|class| self.model.component.profile(class)).collect();
+        let distance = |other: &usize| squared_distance(&profiles[*other], &profiles[k]);
+        let others = (0..profiles.len()).filter(|&other| other != k);
+        others.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(k)
     }
 }
 

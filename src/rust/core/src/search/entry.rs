@@ -14,6 +14,7 @@ const LARGEST_RACE: usize = 60;
 const LEADING: f64 = 2.0;
 const CONTENDING: f64 = 20.0;
 const CONTENDER_PATIENCE: usize = 3;
+pub const FRESH_STARTS: usize = 8;
 const STARTS_PER_FINALIST: usize = 8;
 
 pub struct Entry<'a, C: Component> {
@@ -58,7 +59,7 @@ impl<'a, C: Component> Entry<'a, C> {
         // The more maxima a cell has shown, the more it is likely to have left.
         let maxima = self.cell.maxima.len();
         let patience = match self.cell.bic() - lowest_bic {
-            ..LEADING => (CONTENDER_PATIENCE + maxima).min(effort.leader_patience),
+            ..LEADING => (CONTENDER_PATIENCE + 2 * maxima).min(effort.leader_patience),
             LEADING..CONTENDING => CONTENDER_PATIENCE + (maxima / 4).min(CONTENDER_PATIENCE),
             _ => effort.patience,
         };
@@ -73,9 +74,10 @@ impl<'a, C: Component> Entry<'a, C> {
         }
         if class_count == 1 {
             let noise_count = model.membership.width(0);
-            return self.race_fresh(1 + noise_count * effort.fresh, effort, monitor);
+            return self.race_fresh(1 + noise_count * FRESH_STARTS, effort, monitor);
         }
-        self.race_fresh(effort.starts.map_or(effort.fresh, |all| all.div_ceil(2)), effort, monitor);
+        let usual = if fewer.is_some() { effort.first_fresh } else { 2 * FRESH_STARTS };
+        self.race_fresh(effort.starts.map_or(usual, |all| all.div_ceil(2)), effort, monitor);
         if let Some(fewer) = fewer {
             self.race_grown(fewer, effort, monitor);
         }
@@ -100,15 +102,23 @@ impl<'a, C: Component> Entry<'a, C> {
         }
     }
 
-    /// A race of fresh starts, and one of rearrangements of a maximum found so far.
+    /// A race of rearrangements of a maximum found so far, and now and then of fresh starts.
     pub fn explore(&mut self, effort: Effort, monitor: &Monitor) {
         let (model, improvements) = (self.cell.model, self.cell.improvements);
-        self.race_fresh(effort.fresh, effort, monitor);
+        // Once there is a maximum to work from, fresh starts seldom beat it.
+        if self.idle % 4 == 2 || self.cell.best().is_none() {
+            self.race_fresh(FRESH_STARTS, effort, monitor);
+        }
         // The runners-up take turns as parents, so that the search leaves one basin.
-        let parent = self.cell.fits.get(self.idle % 3).or(self.cell.best());
+        let parent = self.cell.fits.get(self.idle % 4).or(self.cell.best());
         if let Some(parent) = parent.map(|fit| fit.mixture.clone()) {
             let editor = Editor::new(model, &parent, monitor);
-            self.race(effort.edited, effort, monitor, |_, rng| editor.rearranged(rng));
+            if self.idle % 4 == 3 {
+                let count = 2 * parent.class_count();
+                self.race(count, effort, monitor, |index, rng| editor.resized(index, rng));
+            } else {
+                self.race(effort.edited, effort, monitor, |_, rng| editor.rearranged(rng));
+            }
         }
         self.idle = if self.cell.improvements > improvements { 0 } else { self.idle + 1 };
     }

@@ -14,6 +14,8 @@ use rayon::prelude::*;
 
 pub struct Grid<'a, C: Component> {
     pub entries: Vec<Entry<'a, C>>,
+    /// For each model, whether it starts from each other model's fits.
+    borrows: Vec<Vec<bool>>,
     effort: Effort,
     monitor: &'a Monitor,
 }
@@ -33,7 +35,11 @@ impl<'a, C: Component> Grid<'a, C> {
             ..Entry::new(&models[model_index], class_count, stream)
         };
         let cells = (0..models.len()).flat_map(|m| class_counts.iter().map(move |&k| entry(m, k)));
-        Self { entries: cells.collect(), effort, monitor }
+        let borrows = |a| {
+            (0..models.len()).map(|b| models.len() <= 4 || are_adjacent(models, a, b)).collect()
+        };
+        let borrows = (0..models.len()).map(borrows).collect();
+        Self { entries: cells.collect(), borrows, effort, monitor }
     }
 
     /// The first visit to each cell, from few classes to many.
@@ -84,12 +90,19 @@ impl<'a, C: Component> Grid<'a, C> {
         let class_count = entry.cell.class_count;
         let explore = may_explore && entry.wants_to_explore(self.effort, lowest_bic);
         let mut task = Task { borrowed: Vec::new(), fewer: None, more: None, explore };
+        let rivals = self.entries.iter().filter(|other| other.cell.class_count == class_count);
+        let best_rival = rivals.map(|other| other.cell.bic()).fold(f64::INFINITY, f64::min);
+        let is_lender = |other: &Entry<C>| {
+            self.borrows[entry.model_index][other.model_index] || other.cell.bic() <= best_rival
+        };
         for (other, seen) in self.entries.iter().zip(&mut seen) {
             let is_new =
                 std::mem::replace(seen, other.cell.improvements) != other.cell.improvements;
             let Some(best) = other.cell.best().filter(|_| is_new) else { continue };
             match (other.model_index == entry.model_index, other.cell.class_count) {
-                (false, count) if count == class_count => task.borrowed.push(best.mixture.clone()),
+                (false, count) if count == class_count && is_lender(other) => {
+                    task.borrowed.push(best.mixture.clone())
+                }
                 (true, count) if count + 1 == class_count => {
                     task.fewer = Some(best.mixture.clone())
                 }
@@ -116,4 +129,14 @@ impl<'a, C: Component> Grid<'a, C> {
             );
         });
     }
+}
+
+/// Whether one model is nested in the other with no third between them.
+fn are_adjacent<C: Component>(models: &[Model<C>], a: usize, b: usize) -> bool {
+    let is_below =
+        |a: usize, b: usize| a != b && models[a].component.is_nested_in(&models[b].component);
+    let covers = |low, high| {
+        is_below(low, high) && !(0..models.len()).any(|c| is_below(low, c) && is_below(c, high))
+    };
+    covers(a, b) || covers(b, a)
 }

@@ -33,8 +33,8 @@ const ROWS_PER_PARAMETER: usize = 10;
 struct Effort {
     /// A fixed number of starts for each cell, in place of the rules below.
     starts: Option<usize>,
-    /// The starts in a race of fresh ones.
-    fresh: usize,
+    /// The fresh starts with which a cell begins, besides those from one class fewer.
+    first_fresh: usize,
     /// The starts in a race of ones made from a fitted mixture.
     edited: usize,
     /// The explorations in a row that may fail before a cell that cannot win stops. Any cell gets
@@ -48,9 +48,16 @@ impl Effort {
     /// In a large grid the cells start from so many neighbours that, unless they could win, they
     /// need little exploration of their own.
     fn for_grid(starts: Option<usize>, cell_count: usize, row_count: usize) -> Self {
-        let (patience, leader_patience) =
-            if cell_count <= 48 { (2, 30) } else { (usize::from(row_count < 1000), 12) };
-        Self { starts, fresh: 8, edited: 8, patience, leader_patience }
+        let usual = Self { starts, first_fresh: 8, edited: 8, patience: 3, leader_patience: 40 };
+        match cell_count {
+            ..=48 => usual,
+            _ => Self {
+                first_fresh: 3,
+                patience: usize::from(row_count < 1000),
+                leader_patience: 20,
+                ..usual
+            },
+        }
     }
 }
 

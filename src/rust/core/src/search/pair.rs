@@ -1,7 +1,7 @@
 //! The search for a bootstrap replicate: K and K + 1 classes, only as deep as the test needs.
 
 use super::cell::SAME_MAXIMUM;
-use super::entry::Entry;
+use super::entry::{Entry, FRESH_STARTS};
 use super::{Effort, MOST_ROUNDS};
 use crate::component::{Collapse, Component};
 use crate::model::{Mixture, Model};
@@ -25,7 +25,7 @@ pub fn likelihood_ratio<C: Component>(
     let mut larger = Entry::new(model, null.class_count() + 1, stream);
     smaller.cell.race(vec![null.clone()], 1, monitor);
     if smaller.cell.best().is_none() {
-        smaller.race_fresh(2 * effort.fresh, effort, monitor);
+        smaller.race_fresh(2 * FRESH_STARTS, effort, monitor);
     }
     let parent = &smaller.cell.best().ok_or(smaller.cell.failure())?.mixture;
     larger.race_grown(parent, Effort { edited: 5, ..effort }, monitor);
