@@ -1,5 +1,4 @@
 # A candidate is the result for one model and class count. It has `parameters` or a `collapse`.
-# A problem is what all candidates share: the indicator `columns`, for a start.
 
 search_candidates <- function(problem, models, classes, control, seed, starts = NULL, threads = NULL) {
   # NEC needs the one-class fit, which costs next to nothing.
@@ -36,7 +35,7 @@ shape_parameters <- function(parameters, variables) {
   dim <- length(variables)
   classes <- as.character(seq_len(length(parameters$means) / dim))
   list(
-    proportions = stats::setNames(parameters$proportions, classes),
+    proportions = stats::setNames(parameters$proportions, c(classes, "noise")[seq_along(parameters$proportions)]),
     means = matrix(parameters$means, dim, dimnames = list(variables, classes)),
     covariances = array(
       parameters$covariances, c(dim, dim, length(classes)), list(variables, variables, classes)

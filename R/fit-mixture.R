@@ -75,7 +75,7 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
 new_fit <- function(found, problem, frame, seed) {
   fit <- list(
     format_version = format_version, variables = names(problem$columns),
-    n = length(problem$columns[[1]]), seed = seed, data = frame, problem = problem,
+    n = sample_size(problem), seed = seed, data = frame, problem = problem,
     recording = found$recording, candidates = found$candidates
   )
   choose_fit(structure(fit, class = "latentmix_fit"))

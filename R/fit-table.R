@@ -118,6 +118,7 @@ chosen_candidate <- function(fit) {
 }
 
 as_fit <- function(fit) {
+  if (inherits(fit, "latentmix_Mclust")) fit <- native_fit(fit)
   if (!inherits(fit, "latentmix_fit")) {
     fail("argument", "`fit` must be a result of fit_mixture(), not %s.", quote_names(class(fit)[1]))
   }
