@@ -6,7 +6,7 @@ use crate::read::Fields;
 use crate::write;
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
-use latentmix_core::component::gaussian::Gaussian;
+use latentmix_core::component::gaussian::{Gaussian, Strictness};
 use latentmix_core::data::Data;
 use latentmix_core::em::{Classification, Climber, Fit, Pass};
 use latentmix_core::model::Model;
@@ -42,7 +42,7 @@ impl Candidate {
 
     fn to_r(&self) -> Robj {
         let maxima = list!(
-            loglik = self.maxima.iter().map(|maximum| maximum.log_likelihood).collect_robj(),
+            loglik = self.maxima.iter().map(|maximum| maximum.objective).collect_robj(),
             count = self.maxima.iter().map(|maximum| maximum.count as i32).collect_robj()
         );
         let mut fields = vec![
@@ -54,7 +54,7 @@ impl Candidate {
             Err(collapse) => fields.push(("collapse", write::collapse(*collapse))),
             Ok((fit, classification)) => fields.extend([
                 ("parameters", write::parameters(&fit.mixture)),
-                ("loglik", r!(fit.log_likelihood)),
+                ("loglik", r!(fit.log_likelihood())),
                 ("iterations", r!(fit.iterations as i32)),
                 ("converged", r!(fit.converged)),
                 ("soft_entropy", r!(classification.entropy)),
@@ -84,8 +84,7 @@ fn report(candidates: &[Candidate], data: &Data) -> Robj {
 
 /// The best maximum for each of `models` and `classes`.
 pub fn search(request: &Fields, job: &Job) -> Outcome {
-    let columns = request.list("columns")?;
-    let problem = Problem::new(&columns)?;
+    let problem = Problem::new(request)?;
     let (codes, class_counts) = (request.texts("models")?, request.counts("classes")?);
     let settings = (request.optional("starts", Fields::count)?, problem::control(request)?);
     let stream = problem::stream(request)?;
@@ -106,13 +105,12 @@ pub fn search(request: &Fields, job: &Job) -> Outcome {
 /// The maximum above one start, for each of `models`. The start is `parameters`, or
 /// `memberships` (rows by classes).
 pub fn climb(request: &Fields, job: &Job) -> Outcome {
-    let columns = request.list("columns")?;
-    let problem = Problem::new(&columns)?;
+    let problem = Problem::new(request)?;
     let (codes, class_count) = (request.texts("models")?, request.count("classes")?);
     let control = problem::control(request)?;
     let memberships = request.optional("memberships", Fields::numbers)?.unwrap_or_default();
     let parameters = request.optional("parameters", Fields::list)?;
-    let parameters = parameters.as_ref().map(problem::mixture).transpose()?;
+    let parameters = parameters.map(problem::mixture).transpose()?;
     let (candidates, data) = job.run(|monitor| {
         let data = problem.data();
         let climb = |code: &String| {
@@ -131,17 +129,15 @@ pub fn climb(request: &Fields, job: &Job) -> Outcome {
 
 /// Each row's posterior and log-density at `parameters`.
 pub fn posterior(request: &Fields, job: &Job) -> Outcome {
-    let columns = request.list("columns")?;
-    let problem = Problem::new(&columns)?;
-    let (code, mixture) = (request.text("model")?, problem::mixture(&request.list("parameters")?)?);
+    let problem = Problem { strictness: Strictness::Off, ..Problem::new(request)? };
+    let (code, mixture) = (request.text("model")?, problem::mixture(request.list("parameters")?)?);
     let (rows, width) = (problem.row_count(), mixture.proportions.len());
     let (mut posterior, mut log_density) = (r!(Doubles::new(rows * width)), r!(Doubles::new(rows)));
     let probabilities = posterior.as_real_slice_mut().unwrap_or_default();
     let log_densities = log_density.as_real_slice_mut().unwrap_or_default();
     job.run(|monitor| {
         let data = problem.data();
-        let mut model = problem.model(&code, &data)?;
-        model.component = model.component.unguarded();
+        let model = problem.model(&code, &data)?;
         let mixture = model.component.adopt(mixture);
         let mut inputs = data.inputs_by_row().into_iter().peekable();
         Ok(Pass::new(&model, mixture.class_count(), monitor).for_each_row(&mixture, |stored| {

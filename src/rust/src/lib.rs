@@ -5,6 +5,7 @@
 
 mod fit;
 mod job;
+mod partition;
 mod problem;
 mod read;
 mod replicate;
@@ -17,7 +18,8 @@ use extendr_api::prelude::*;
 #[extendr]
 fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
     job::guarded(|| {
-        let request = read::Fields::new(&request)?;
+        let request =
+            read::Fields::new(&request).ok_or(job::Failure::Request("not a list".into()))?;
         let job = job::Job::new(&request, poll)?;
         match task {
             "search" => fit::search(&request, &job),
@@ -25,6 +27,9 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "posterior" => fit::posterior(&request, &job),
             "simulate" => replicate::simulate(&request, &job),
             "bootstrap_lrt" => replicate::bootstrap_lrt(&request, &job),
+            "resample" => replicate::resample(&request, &job),
+            "agglomerate" => partition::agglomerate(&request, &job),
+            "assign" => partition::assign(&request),
             _ => Err(job::Failure::Request(format!("unknown task `{task}`"))),
         }
     })

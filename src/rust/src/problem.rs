@@ -2,7 +2,7 @@
 
 use crate::job::Outcome;
 use crate::read::Fields;
-use latentmix_core::component::gaussian::{Gaussian, Normal};
+use latentmix_core::component::gaussian::{Gaussian, Normal, Prior, Specification, Strictness};
 use latentmix_core::data::{Data, Input};
 use latentmix_core::em::Control;
 use latentmix_core::linalg::Symmetric;
@@ -12,12 +12,35 @@ use latentmix_core::random::Stream;
 
 /// The rows and what all models share. It borrows from R but can go to another thread.
 pub struct Problem<'a> {
-    input: Input<'a>,
+    pub input: Input<'a>,
+    pub membership: Membership,
+    pub strictness: Strictness,
+    /// With the code of the model that each is for.
+    pub priors: Vec<(String, Prior)>,
 }
 
 impl<'a> Problem<'a> {
-    pub fn new(columns: &'a Fields) -> Outcome<Self> {
-        Ok(Self { input: Input { columns: columns.columns()?, ..Input::default() } })
+    /// From the fields that `R/problem.R` describes.
+    pub fn new(request: &'a Fields) -> Outcome<Self> {
+        let is_lenient =
+            request.optional("guard", Fields::text)?.is_some_and(|guard| guard == "singular");
+        let priors = request.optional("priors", Fields::lists)?.unwrap_or_default();
+        Ok(Self {
+            input: Input {
+                columns: request.columns("columns")?,
+                labels: request.optional("labels", Fields::numbers)?,
+                weights: None,
+            },
+            membership: Membership {
+                equal: request.optional("equal", Fields::flag)?.unwrap_or(false),
+                noise: request.optional("noise", Fields::number)?,
+            },
+            strictness: if is_lenient { Strictness::Singular } else { Strictness::Full },
+            priors: priors
+                .iter()
+                .map(|fields| Ok((fields.text("model")?, prior(fields)?)))
+                .collect::<Outcome<_>>()?,
+        })
     }
 
     pub fn data(&self) -> Data {
@@ -29,12 +52,31 @@ impl<'a> Problem<'a> {
     }
 
     pub fn model<'d>(&self, code: &str, data: &'d Data) -> Outcome<Model<'d, Gaussian>> {
+        let priors =
+            self.priors.iter().filter(|(model, _)| model == code).map(|(_, prior)| prior.clone());
+        let specification = Specification {
+            structure: code.parse()?,
+            strictness: self.strictness,
+            priors: priors.collect(),
+        };
         Ok(Model {
             data,
-            component: Gaussian::new(code.parse()?, data),
-            membership: Membership::default(),
+            component: Gaussian::new(specification, data),
+            membership: self.membership,
         })
     }
+}
+
+fn prior(fields: &Fields) -> Outcome<Prior> {
+    let (mean, scale) = (fields.numbers("mean")?.to_vec(), fields.numbers("scale")?);
+    let scale = if let [variance] = scale { vec![*variance; mean.len()] } else { scale.to_vec() };
+    Ok(Prior {
+        class_count: fields.count("classes")?,
+        shrinkage: fields.number("shrinkage")?,
+        degrees_of_freedom: fields.number("dof")?,
+        scale: Symmetric::new(mean.len(), scale),
+        mean,
+    })
 }
 
 /// From `proportions`, `means` (variables by classes) and `covariances` (a matrix for each class).

@@ -3,38 +3,46 @@
 use crate::job::{Failure, Outcome};
 use extendr_api::prelude::*;
 
-pub struct Fields(Vec<(&'static str, Robj)>);
+/// A list's elements other than `NULL`, with the lists among them read likewise.
+pub struct Fields(Vec<Field>);
+
+struct Field {
+    name: &'static str,
+    value: Robj,
+    nested: Option<Fields>,
+}
 
 fn malformed(name: &str) -> Failure {
     Failure::Request(format!("the field `{name}` is missing or has the wrong type"))
 }
 
 impl Fields {
-    pub fn new(list: &Robj) -> Outcome<Self> {
-        let list = list.as_list().ok_or_else(|| malformed("list"))?;
-        Ok(Self(list.iter().filter(|(_, value)| !value.is_null()).collect()))
+    pub fn new(list: &Robj) -> Option<Self> {
+        let field = |(name, value)| Field { name, nested: Self::new(&value), value };
+        Some(Self(
+            list.as_list()?.iter().filter(|(_, value)| !value.is_null()).map(field).collect(),
+        ))
     }
 
-    fn get(&self, name: &str) -> Outcome<&Robj> {
-        let field = self.0.iter().find(|(key, _)| *key == name);
-        field.map(|(_, value)| value).ok_or_else(|| malformed(name))
+    fn get<'a, T>(&'a self, name: &str, read: impl FnOnce(&'a Field) -> Option<T>) -> Outcome<T> {
+        self.0.iter().find(|field| field.name == name).and_then(read).ok_or_else(|| malformed(name))
     }
 
-    /// `read(name)`, unless the field is absent or `NULL`.
+    /// `read(name)`, unless the field is absent.
     pub fn optional<'a, T>(
         &'a self,
         name: &str,
         read: impl FnOnce(&'a Self, &str) -> Outcome<T>,
     ) -> Outcome<Option<T>> {
-        self.get(name).ok().map(|_| read(self, name)).transpose()
+        self.get(name, Some).ok().map(|_| read(self, name)).transpose()
     }
 
     pub fn numbers(&self, name: &str) -> Outcome<&[f64]> {
-        self.get(name)?.as_real_slice().ok_or_else(|| malformed(name))
+        self.get(name, |field| field.value.as_real_slice())
     }
 
     pub fn number(&self, name: &str) -> Outcome<f64> {
-        f64::try_from(self.get(name)?).map_err(|_| malformed(name))
+        self.get(name, |field| f64::try_from(&field.value).ok())
     }
 
     pub fn count(&self, name: &str) -> Outcome<usize> {
@@ -42,31 +50,36 @@ impl Fields {
     }
 
     pub fn counts(&self, name: &str) -> Outcome<Vec<usize>> {
-        let counts = self.get(name)?.as_integer_slice().ok_or_else(|| malformed(name))?;
+        let counts = self.get(name, |field| field.value.as_integer_slice())?;
         Ok(counts.iter().map(|&count| count as usize).collect())
     }
 
+    pub fn flag(&self, name: &str) -> Outcome<bool> {
+        self.get(name, |field| field.value.as_bool())
+    }
+
     pub fn text(&self, name: &str) -> Outcome<String> {
-        self.texts(name)?.pop().ok_or_else(|| malformed(name))
+        self.get(name, |field| field.value.as_str().map(String::from))
     }
 
     pub fn texts(&self, name: &str) -> Outcome<Vec<String>> {
-        self.get(name)?.as_string_vector().ok_or_else(|| malformed(name))
+        self.get(name, |field| field.value.as_string_vector())
     }
 
-    pub fn list(&self, name: &str) -> Outcome<Self> {
-        Self::new(self.get(name)?)
+    pub fn list(&self, name: &str) -> Outcome<&Self> {
+        self.get(name, |field| field.nested.as_ref())
     }
 
-    pub fn lists(&self, name: &str) -> Outcome<Vec<Self>> {
-        self.list(name)?.0.iter().map(|(_, value)| Self::new(value)).collect()
+    pub fn lists(&self, name: &str) -> Outcome<Vec<&Self>> {
+        self.get(name, |list| {
+            list.nested.as_ref()?.0.iter().map(|field| field.nested.as_ref()).collect()
+        })
     }
 
-    /// Every field, as columns of numbers.
-    pub fn columns(&self) -> Outcome<Vec<&[f64]>> {
-        self.0
-            .iter()
-            .map(|(name, value)| value.as_real_slice().ok_or_else(|| malformed(name)))
-            .collect()
+    /// A list of columns of numbers.
+    pub fn columns(&self, name: &str) -> Outcome<Vec<&[f64]>> {
+        self.get(name, |list| {
+            list.nested.as_ref()?.0.iter().map(|field| field.value.as_real_slice()).collect()
+        })
     }
 }

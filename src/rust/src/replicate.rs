@@ -3,13 +3,15 @@
 use crate::job::{Job, Outcome};
 use crate::problem::{self, Problem};
 use crate::read::Fields;
+use crate::write;
 use extendr_api::prelude::*;
 use latentmix_core::replicate::Sample;
 use latentmix_core::replicate::lrt::{Replicate, Test};
+use latentmix_core::replicate::resample::{Resampling, Scheme};
 
 /// `samples` samples of `rows` rows from `parameters`.
 pub fn simulate(request: &Fields, job: &Job) -> Outcome {
-    let mixture = problem::mixture(&request.list("parameters")?)?;
+    let mixture = problem::mixture(request.list("parameters")?)?;
     let shape = (request.count("rows")?, mixture.classes[0].mean.len());
     let (count, stream) = (request.count("samples")?, problem::stream(request)?);
     let samples = job.run(|monitor| {
@@ -26,15 +28,14 @@ pub fn simulate(request: &Fields, job: &Job) -> Outcome {
 /// The replicates of each of `tests`, which hold a `model`, the `parameters` of its smaller fit
 /// and the observed `statistic`.
 pub fn bootstrap_lrt(request: &Fields, job: &Job) -> Outcome {
-    let columns = request.list("columns")?;
-    let problem = Problem::new(&columns)?;
+    let problem = Problem::new(request)?;
     let (replicates, stream) = (request.count("replicates")?, problem::stream(request)?);
     let stop_at_level = request.optional("stop_at_level", Fields::number)?;
     let read_test = |fields: &Fields| {
         let test = Test { observed: fields.number("statistic")?, replicates, stop_at_level };
-        Ok((test, fields.text("model")?, problem::mixture(&fields.list("parameters")?)?))
+        Ok((test, fields.text("model")?, problem::mixture(fields.list("parameters")?)?))
     };
-    let tests = request.lists("tests")?.iter().map(read_test).collect::<Outcome<Vec<_>>>()?;
+    let tests = request.lists("tests")?.into_iter().map(read_test).collect::<Outcome<Vec<_>>>()?;
     let results = job.run(|monitor| {
         monitor.plan(tests.len() * replicates);
         let (data, mut results) = (problem.data(), Vec::new());
@@ -52,4 +53,30 @@ pub fn bootstrap_lrt(request: &Fields, job: &Job) -> Outcome {
         )
     };
     Ok(List::from_values(results.iter().map(to_r)).into())
+}
+
+/// Refits of `model`, from `parameters`, to data resampled as `kind` says.
+pub fn resample(request: &Fields, job: &Job) -> Outcome {
+    let (problem, stream) = (Problem::new(request)?, problem::stream(request)?);
+    let (code, fitted) = (request.text("model")?, problem::mixture(request.list("parameters")?)?);
+    let resampling = Resampling {
+        scheme: match request.text("kind")?.as_str() {
+            "wlbs" => Scheme::Weights,
+            "pb" => Scheme::Parametric,
+            "jk" => Scheme::Jackknife,
+            _ => Scheme::Rows,
+        },
+        replicates: request.count("replicates")?,
+        attempts: request.count("attempts")?,
+        control: problem::control(request)?,
+    };
+    let refits = job.run(|monitor| {
+        let data = problem.data();
+        let model = problem.model(&code, &data)?;
+        Ok(resampling.run(&model, &model.component.adopt(fitted), stream, monitor))
+    })?;
+    let parameters =
+        refits.iter().map(|refit| refit.mixture.as_ref().map_or(r!(NULL), write::parameters));
+    let failures: usize = refits.iter().map(|refit| refit.failures).sum();
+    Ok(list!(parameters = List::from_values(parameters), failures = failures as f64).into())
 }

@@ -44,7 +44,7 @@ impl<C: Component> Model<'_, C> {
         self.component.parameter_count(class_count) + self.membership.parameter_count(class_count)
     }
 
-    /// The unconstrained mixture for `membership(input row, class)`, which need not be 0 or 1.
+    /// The M-step for `membership(input row, class)`, which need not be 0 or 1.
     pub fn estimate(
         &self,
         class_count: usize,
@@ -59,7 +59,7 @@ impl<C: Component> Model<'_, C> {
                 shares[row] += membership(input, k) * self.data.weight(row) / copies[row];
             }
             let size: f64 = shares.iter().sum();
-            mixture.proportions.push(size / self.data.total_weight());
+            mixture.proportions.push(size);
             if k < class_count {
                 check_sizes(&[size])?;
                 let shares: Vec<_> =
@@ -67,6 +67,9 @@ impl<C: Component> Model<'_, C> {
                 mixture.classes.push(self.component.estimate(self.data, &shares));
             }
         }
+        let (mut work, _) = self.component.workspace(class_count, mixture.proportions.len());
+        self.component.maximize_from(&mut mixture.classes, &mixture.proportions, &mut work)?;
+        self.membership.constrain(&mut mixture.proportions);
         Ok(mixture)
     }
 

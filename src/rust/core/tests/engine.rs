@@ -1,6 +1,6 @@
 //! Seeded property tests of the kernels and the EM driver against naive formulas.
 
-use latentmix_core::component::gaussian::{Gaussian, Normal};
+use latentmix_core::component::gaussian::{Gaussian, Normal, Structure};
 use latentmix_core::data::{Data, Input};
 use latentmix_core::em::{Climber, Control, Pass};
 use latentmix_core::linalg::{Symmetric, eigen};
@@ -35,7 +35,7 @@ fn data(columns: &[Vec<f64>], arch: Arch) -> Data {
 }
 
 fn model<'a>(code: &str, data: &'a Data) -> Model<'a, Gaussian> {
-    let component = Gaussian::new(code.parse().unwrap(), data);
+    let component = Gaussian::new(code.parse::<Structure>().unwrap().into(), data);
     Model { data, component, membership: Membership::default() }
 }
 
@@ -46,7 +46,7 @@ fn climb(
 ) -> (Mixture<Gaussian>, f64, usize) {
     let start = model.estimate(classes, |row, class| f64::from(row % classes == class)).unwrap();
     let fit = Climber::new(model, classes, &Monitor::default()).climb(start, control).unwrap();
-    (fit.mixture, fit.log_likelihood, fit.iterations)
+    (fit.mixture, fit.objective, fit.iterations)
 }
 
 fn plain(max_iterations: usize) -> Control {

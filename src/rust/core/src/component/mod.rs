@@ -92,6 +92,17 @@ pub trait Component: Send + Sync + Sized {
         work: &mut Self::Workspace,
     ) -> Result<(), Collapse>;
 
+    /// The rest of an M-step, given each class's unconstrained estimate.
+    fn maximize_from(
+        &self,
+        classes: &mut [Self::Class],
+        sizes: &[f64],
+        work: &mut Self::Workspace,
+    ) -> Result<(), Collapse>;
+
+    /// The log prior density of the prepared parameters, up to a constant; 0 without a prior.
+    fn log_prior(&self, classes: &[Self::Class], work: &mut Self::Workspace) -> f64;
+
     /// One class's unconstrained estimate from pairs of a stored row and its weight in the class.
     fn estimate(&self, data: &Data, shares: &[(usize, f64)]) -> Self::Class;
 
@@ -123,6 +134,9 @@ pub trait Component: Send + Sync + Sized {
 
     /// A class's position on each variable, free of units.
     fn profile(&self, class: &Self::Class) -> Vec<f64>;
+
+    /// How unlike two classes are; 0 for equal ones.
+    fn divergence(&self, pair: [&Self::Class; 2]) -> f64;
 
     /// A class around a row, whose variances are `spread` times those of `like`.
     fn class_at(&self, row: &[f64], like: Option<&Self::Class>, spread: f64) -> Self::Class;

@@ -29,6 +29,7 @@ pub struct Input<'a> {
     pub labels: Option<&'a [f64]>,
 }
 
+#[derive(Clone)]
 pub struct Data {
     arch: Arch,
     tile_rows: usize,
@@ -95,6 +96,20 @@ impl Data {
             row_of_input,
             neighborhoods: OnceLock::new(),
         }
+    }
+
+    /// The same stored rows with other weights, which may be zero.
+    pub fn reweighted(&self, weights: &[f64]) -> Self {
+        let mut data =
+            Self { has_unit_weights: false, total_weight: weights.iter().sum(), ..self.clone() };
+        weights.iter().enumerate().for_each(|(row, &weight)| data.weights.set(row, 0, weight));
+        data
+    }
+
+    /// Each stored row, as many times as its weight says.
+    pub fn cases(&self) -> impl Iterator<Item = usize> + '_ {
+        (0..self.row_count)
+            .flat_map(|row| std::iter::repeat_n(row, self.weight(row).round() as usize))
     }
 
     pub fn arch(&self) -> Arch {

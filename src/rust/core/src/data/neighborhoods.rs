@@ -6,6 +6,7 @@ const MOST_ANCHORS: usize = 400;
 const ROWS_PER_ANCHOR: usize = 10;
 
 /// The rows nearest to an anchor row, in standard units.
+#[derive(Clone)]
 pub struct Neighborhood {
     pub rows: Vec<usize>,
     /// The log of their weight over the volume of their ball, up to a constant.

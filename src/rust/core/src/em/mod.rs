@@ -38,9 +38,17 @@ impl Control {
 /// Where a climb ended.
 pub struct Fit<C: Component> {
     pub mixture: Mixture<C>,
-    pub log_likelihood: f64,
+    /// What EM climbs: the log-likelihood, plus the log prior if there is one.
+    pub objective: f64,
+    pub log_prior: f64,
     pub iterations: usize,
     pub converged: bool,
+}
+
+impl<C: Component> Fit<C> {
+    pub fn log_likelihood(&self) -> f64 {
+        self.objective - self.log_prior
+    }
 }
 
 impl<C: Component> Clone for Fit<C> {
@@ -52,7 +60,8 @@ impl<C: Component> Clone for Fit<C> {
 /// A mixture after a pass at it.
 struct Point<C: Component> {
     mixture: Mixture<C>,
-    log_likelihood: f64,
+    objective: f64,
+    log_prior: f64,
     sizes: Vec<f64>,
     /// Where an EM step leads.
     next: Mixture<C>,
@@ -81,7 +90,8 @@ impl<'a, C: Component> Climber<'a, C> {
             next: mixture.clone(),
             sizes: mixture.proportions.clone(),
             mixture,
-            log_likelihood: f64::NEG_INFINITY,
+            objective: f64::NEG_INFINITY,
+            log_prior: 0.0,
             slope: Slope::default(),
         };
         let (mut trial, mut current) = (point(start.clone()), point(start));
@@ -108,7 +118,7 @@ impl<'a, C: Component> Climber<'a, C> {
                 std::mem::swap(&mut trial.mixture, &mut current.next);
                 self.visit(&mut trial, control)?;
             }
-            let gain = trial.log_likelihood - current.log_likelihood;
+            let gain = trial.objective - current.objective;
             let mut is_concave = true;
             if control.accelerate_below > 0.0 {
                 is_concave = self.quasi_newton.learn(&current.slope, &trial.slope);
@@ -122,8 +132,8 @@ impl<'a, C: Component> Climber<'a, C> {
             std::mem::swap(&mut current, &mut trial);
         }
         model.component.check(&current.mixture.classes, &current.sizes)?;
-        let Point { mixture, log_likelihood, .. } = current;
-        Ok(Fit { mixture, log_likelihood, iterations: self.iterations, converged })
+        let Point { mixture, objective, log_prior, .. } = current;
+        Ok(Fit { mixture, objective, log_prior, iterations: self.iterations, converged })
     }
 
     /// Looks along `self.direction` for a higher point, and leaves it in `trial`.
@@ -143,7 +153,7 @@ impl<'a, C: Component> Climber<'a, C> {
             let visited = model
                 .constrain(&mut trial.mixture, &mut self.pass.work)
                 .and_then(|()| self.visit(trial, control));
-            let gain = trial.log_likelihood - current.log_likelihood;
+            let gain = trial.objective - current.objective;
             if visited.is_ok() && gain > 0.0 {
                 return true;
             }
@@ -160,7 +170,9 @@ impl<'a, C: Component> Climber<'a, C> {
     /// An E-step and an M-step at `point.mixture`.
     fn visit(&mut self, point: &mut Point<C>, control: Control) -> Result<(), Collapse> {
         let Model { component, membership, .. } = self.pass.model;
-        point.log_likelihood = self.pass.expect(&point.mixture)?;
+        let log_likelihood = self.pass.expect(&point.mixture)?;
+        point.log_prior = component.log_prior(&point.mixture.classes, &mut self.pass.work);
+        point.objective = log_likelihood + point.log_prior;
         self.iterations += 1;
         let (sizes, sums, work) = self.pass.results();
         check_sizes(&sizes[..point.mixture.class_count()])?;

@@ -33,7 +33,7 @@ impl Test {
         let stream = stream.named(&model.component.name()).index(class_count);
         let population = Population::behind(model, null, stream.named("calibration"), monitor);
         let added = model.parameter_count(class_count + 1) - model.parameter_count(class_count);
-        let run = |stream: Stream, monitor: &Monitor| {
+        let run = |_, stream: Stream, monitor: &Monitor| {
             let data = population.draw(&mut stream.generator())?;
             let is_settled = |stage, found| self.is_settled(added, class_count, stage, found);
             likelihood_ratio(&model.for_data(&data), null, stream, monitor, is_settled)

@@ -2,6 +2,7 @@
 
 pub mod lrt;
 mod population;
+pub mod resample;
 
 pub use population::{Population, Sample};
 
@@ -15,7 +16,7 @@ pub fn replicate<Row: Send>(
     count: usize,
     stream: Stream,
     monitor: &Monitor,
-    run: impl Fn(Stream, &Monitor) -> Row + Sync,
+    run: impl Fn(usize, Stream, &Monitor) -> Row + Sync,
     mut is_enough: impl FnMut(&Row) -> bool,
 ) -> Vec<Row> {
     let (mut rows, quiet) = (Vec::new(), monitor.without_progress());
@@ -23,7 +24,7 @@ pub fn replicate<Row: Send>(
         // Batches grow, so that neither an early stop nor waiting for a batch's end wastes much.
         let end = count.min(rows.len() + (2 * rayon::current_num_threads()).max(rows.len() / 3));
         let run = |index| {
-            let row = (!monitor.is_cancelled()).then(|| run(stream.index(index), &quiet));
+            let row = (!monitor.is_cancelled()).then(|| run(index, stream.index(index), &quiet));
             monitor.advance(1);
             row
         };

@@ -92,7 +92,7 @@ impl<'a, C: Component> Population<'a, C> {
         let fit = Climber::new(&model, class_count, monitor).climb(target.clone(), control)?;
         let mut pass = Pass::new(&model, class_count, monitor);
         let shortfall =
-            (fit.log_likelihood - pass.expect(target)?) * self.size() as f64 / rows as f64;
+            (fit.log_likelihood() - pass.expect(target)?) * self.size() as f64 / rows as f64;
         let (mut position, mut other) = (Vec::new(), Vec::new());
         model.pack(&self.mixture, &mut position);
         for (sign, mixture) in [(1.0, target), (-1.0, &fit.mixture)] {

@@ -22,7 +22,7 @@ const KEPT: usize = 3;
 /// A log-likelihood at which starts converged, and how many did.
 #[derive(Clone, Copy, Debug)]
 pub struct Maximum {
-    pub log_likelihood: f64,
+    pub objective: f64,
     pub count: usize,
 }
 
@@ -49,8 +49,12 @@ impl<'a, C: Component> Cell<'a, C> {
         self.fits.first()
     }
 
+    pub fn objective(&self) -> f64 {
+        self.best().map_or(f64::NEG_INFINITY, |fit| fit.objective)
+    }
+
     pub fn log_likelihood(&self) -> f64 {
-        self.best().map_or(f64::NEG_INFINITY, |fit| fit.log_likelihood)
+        self.best().map_or(f64::NEG_INFINITY, Fit::log_likelihood)
     }
 
     pub fn bic(&self) -> f64 {
@@ -79,7 +83,7 @@ impl<'a, C: Component> Cell<'a, C> {
                 break;
             }
             let mut fits = self.climb_all(field, self.control(iterations), monitor);
-            fits.sort_by(|a, b| a.log_likelihood.total_cmp(&b.log_likelihood));
+            fits.sort_by(|a, b| a.objective.total_cmp(&b.objective));
             fits.sort_by_cached_key(|fit| !self.is_returning(fit));
             let staying = if iterations == STAGES[0] { fits.len().div_ceil(3) } else { 0 };
             let leaders = fits.split_off(fits.len().saturating_sub(staying.max(finalists)));
@@ -105,7 +109,7 @@ impl<'a, C: Component> Cell<'a, C> {
         let own = sorted(fit);
         self.fits.iter().zip(&self.maxima).any(|(known, maximum)| {
             maximum.count >= WELL_KNOWN
-                && fit.log_likelihood < known.log_likelihood + SAME_MAXIMUM
+                && fit.objective < known.objective + SAME_MAXIMUM
                 && own
                     .iter()
                     .zip(sorted(known))
@@ -141,18 +145,13 @@ impl<'a, C: Component> Cell<'a, C> {
     }
 
     pub fn record(&mut self, fit: Fit<C>, count: usize) {
-        let reached = fit.log_likelihood;
-        let rank =
-            self.maxima.partition_point(|known| known.log_likelihood > reached + SAME_MAXIMUM);
-        match self
-            .maxima
-            .get_mut(rank)
-            .filter(|known| known.log_likelihood > reached - SAME_MAXIMUM)
-        {
+        let reached = fit.objective;
+        let rank = self.maxima.partition_point(|known| known.objective > reached + SAME_MAXIMUM);
+        match self.maxima.get_mut(rank).filter(|known| known.objective > reached - SAME_MAXIMUM) {
             Some(known) => known.count += count,
             None => {
                 self.improvements += usize::from(rank == 0);
-                self.maxima.insert(rank, Maximum { log_likelihood: reached, count });
+                self.maxima.insert(rank, Maximum { objective: reached, count });
                 if rank <= self.fits.len() {
                     self.fits.insert(rank, fit);
                     self.fits.truncate(KEPT);
@@ -168,7 +167,7 @@ impl<'a, C: Component> Cell<'a, C> {
         while let Some(best) = self.best() {
             let (result, earlier) = (climber.climb(best.mixture.clone(), control), best.iterations);
             if let Some(fit) = self.note_failure(result) {
-                self.maxima[0].log_likelihood = fit.log_likelihood;
+                self.maxima[0].objective = fit.objective;
                 self.fits[0] = Fit { iterations: earlier + fit.iterations, ..fit };
                 return;
             }

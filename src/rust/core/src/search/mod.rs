@@ -1,5 +1,6 @@
 //! Finds the best admissible maximum for each model and class count.
 
+mod agglomerate;
 mod cell;
 mod editor;
 mod entry;
@@ -8,8 +9,9 @@ mod order;
 mod pair;
 mod starts;
 
+pub use agglomerate::agglomerate;
 pub use cell::{Maximum, SAME_MAXIMUM};
-pub use order::order_classes;
+pub use order::{align_classes, cheapest_assignment, order_classes};
 pub use pair::likelihood_ratio;
 
 use crate::component::{Collapse, Component};
@@ -72,10 +74,7 @@ pub struct Outcome<C: Component> {
 impl<C: Component> From<Result<Fit<C>, Collapse>> for Outcome<C> {
     /// The outcome of a single start.
     fn from(fit: Result<Fit<C>, Collapse>) -> Self {
-        let maxima = fit
-            .iter()
-            .map(|fit| Maximum { log_likelihood: fit.log_likelihood, count: 1 })
-            .collect();
+        let maxima = fit.iter().map(|fit| Maximum { objective: fit.objective, count: 1 }).collect();
         Self { fit, starts: 1, maxima }
     }
 }
@@ -163,12 +162,11 @@ fn higher_simpler_cell<'c, 'a, C: Component>(
         let has_room = other.class_count < cell.class_count && !cell.model.membership.equal;
         (has_room || other.class_count == cell.class_count)
             && other.model.component.is_nested_in(&cell.model.component)
+            && cell.best().is_none_or(|fit| fit.log_prior == 0.0)
     };
-    let best = cells
-        .iter()
-        .filter(is_special_case)
-        .max_by(|a, b| a.log_likelihood().total_cmp(&b.log_likelihood()));
-    best.filter(|other| other.log_likelihood() > cell.log_likelihood() + SAME_MAXIMUM)
+    let best =
+        cells.iter().filter(is_special_case).max_by(|a, b| a.objective().total_cmp(&b.objective()));
+    best.filter(|other| other.objective() > cell.objective() + SAME_MAXIMUM)
 }
 
 fn conclude<C: Component>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {

@@ -1,4 +1,4 @@
-//! Canonical class numbers, which depend on neither row order, column order nor units.
+//! Class numbers that depend on neither row order, column order nor units.
 
 use crate::component::Component;
 use crate::model::Mixture;
@@ -18,6 +18,29 @@ pub fn order_classes<C: Component>(component: &C, mixture: &mut Mixture<C>) {
     let keys: Vec<Vec<f64>> = mixture.classes.iter().zip(&mixture.proportions).map(key).collect();
     let mut order: Vec<usize> = (0..keys.len()).collect();
     sort_from(0, &keys, &mut order);
+    permute(mixture, order);
+}
+
+/// Renumbers the classes to be as like those of `reference` as they can.
+pub fn align_classes<C: Component>(
+    component: &C,
+    mixture: &mut Mixture<C>,
+    reference: &Mixture<C>,
+) {
+    let to_each =
+        |target| mixture.classes.iter().map(move |class| component.divergence([target, class]));
+    let costs: Vec<f64> = reference.classes.iter().flat_map(to_each).collect();
+    if let Some(order) = cheapest_assignment(&costs, reference.class_count()) {
+        permute(mixture, order);
+    }
+}
+
+/// The column for each row of a square, row-major matrix that makes the total least.
+pub fn cheapest_assignment(costs: &[f64], size: usize) -> Option<Vec<usize>> {
+    lsap::solve(size, size, &costs.to_vec(), false).ok().map(|(_, columns)| columns)
+}
+
+fn permute<C: Component>(mixture: &mut Mixture<C>, order: Vec<usize>) {
     let before = mixture.clone();
     for (to, from) in order.into_iter().enumerate() {
         mixture.proportions[to] = before.proportions[from];

@@ -23,7 +23,7 @@ const FARTHEST: f64 = 1e5;
 /// A class's density in the form that a pass needs.
 pub struct Prepared {
     pub precision: Symmetric,
-    log_determinant: f64,
+    pub log_determinant: f64,
     /// The mean less the data's centre.
     offset: Vec<f64>,
 }

@@ -17,6 +17,15 @@ const THIN: f64 = 0.01;
 /// The fewest rows that can show an isolated class's own spread: three, less some overlap.
 const FEWEST_ISOLATED: f64 = 2.5;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Strictness {
+    Full,
+    /// Rejects only classes that are shrinking to a point, for users who take EM steps themselves.
+    Singular,
+    /// For evaluating a fit on new rows, whose steps say nothing about the classes.
+    Off,
+}
+
 #[derive(Clone)]
 pub struct Guard {
     /// The least variance of each variable within a class.
@@ -28,8 +37,14 @@ pub struct Guard {
 
 impl Guard {
     /// `overall` is the covariance of all the rows.
-    pub fn new(scales: &[Scale], overall: &Symmetric) -> Self {
-        let floors: Vec<f64> = scales.iter().map(Scale::rounding_variance).collect();
+    pub fn new(strictness: Strictness, scales: &[Scale], overall: &Symmetric) -> Self {
+        let share = match strictness {
+            Strictness::Full => 1.0,
+            Strictness::Singular => 1e-8,
+            Strictness::Off => 0.0,
+        };
+        let floors: Vec<f64> =
+            scales.iter().map(|scale| share * scale.rounding_variance()).collect();
         // Variables that nearly determine each other in the whole sample may do so in a class.
         let mut precision = overall.clone();
         let is_regular = precision.invert().is_ok();
@@ -40,12 +55,6 @@ impl Guard {
             floors,
             is_stepped: scales.iter().map(|scale| scale.step.is_some()).collect(),
         }
-    }
-
-    /// Lets every regular covariance pass, for evaluating parameters that were fitted elsewhere.
-    pub fn lift(&mut self) {
-        self.floors.fill(0.0);
-        self.conditional_floors.fill(0.0);
     }
 
     pub fn no_spread(&self, variable: usize) -> Collapse {

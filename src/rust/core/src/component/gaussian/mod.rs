@@ -4,9 +4,12 @@ mod covariance;
 mod density;
 mod guard;
 mod normal;
+mod prior;
 mod structure;
 
+pub use guard::Strictness;
 pub use normal::Normal;
+pub use prior::Prior;
 pub use structure::{Freedom, Structure, UnknownStructure};
 
 use super::{Collapse, Component, Needs};
@@ -20,11 +23,28 @@ use covariance::CovarianceFitter;
 use density::Densities;
 use guard::Guard;
 use normal::pooled_covariance;
+use prior::PseudoData;
 use pulp::Simd;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
+/// A Gaussian model, apart from any data.
+#[derive(Clone)]
+pub struct Specification {
+    pub structure: Structure,
+    pub strictness: Strictness,
+    /// At most one for each class count.
+    pub priors: Vec<Prior>,
+}
+
+impl From<Structure> for Specification {
+    fn from(structure: Structure) -> Self {
+        Self { structure, strictness: Strictness::Full, priors: Vec::new() }
+    }
+}
+
 pub struct Gaussian {
+    specification: Specification,
     structure: Structure,
     /// The variables, then the products whose covariances the structure has.
     terms: Terms,
@@ -41,11 +61,15 @@ pub struct Gaussian {
 pub struct Workspace {
     densities: Densities,
     fitter: CovarianceFitter,
+    pseudo_data: Option<PseudoData>,
+    sizes: Vec<f64>,
+    vector: Vec<f64>,
     matrices: [Symmetric; 3],
 }
 
 impl Gaussian {
-    pub fn new(structure: Structure, data: &Data) -> Self {
+    pub fn new(specification: Specification, data: &Data) -> Self {
+        let structure = specification.structure;
         let dim = data.variable_count();
         let mut overall =
             Normal::new(vec![0.0; dim], Symmetric::zeros(dim, structure.is_diagonal()));
@@ -63,15 +87,10 @@ impl Gaussian {
             center,
             totals,
             mean_squares,
-            guard: Guard::new(data.scales(), &overall.covariance),
+            guard: Guard::new(specification.strictness, data.scales(), &overall.covariance),
+            specification,
             overall,
         }
-    }
-
-    /// For new rows, whose steps say nothing about the classes.
-    pub fn unguarded(mut self) -> Self {
-        self.guard.lift();
-        self
     }
 
     fn dim(&self) -> usize {
@@ -117,7 +136,7 @@ impl Component for Gaussian {
     }
 
     fn for_data(&self, data: &Data) -> Self {
-        Self::new(self.structure, data)
+        Self::new(self.specification.clone(), data)
     }
 
     fn parameter_count(&self, class_count: usize) -> usize {
@@ -129,7 +148,11 @@ impl Component for Gaussian {
     }
 
     fn workspace(&self, class_count: usize, width: usize) -> (Workspace, Needs) {
+        let prior = self.specification.priors.iter().find(|prior| prior.class_count == class_count);
         let work = Workspace {
+            pseudo_data: prior.map(|prior| PseudoData::new(prior.clone(), self.structure)),
+            sizes: vec![0.0; class_count],
+            vector: vec![0.0; self.dim()],
             densities: Densities::new(self, class_count, width),
             fitter: CovarianceFitter::new(self.structure, self.dim(), class_count),
             matrices: std::array::from_fn(|_| self.blank_covariance()),
@@ -187,7 +210,33 @@ impl Component for Gaussian {
         for (next, current) in next.iter_mut().zip(current) {
             next.axes.clone_from(&current.axes);
         }
-        self.constrain(next, sizes, work)
+        self.maximize_from(next, sizes, work)
+    }
+
+    fn maximize_from(
+        &self,
+        classes: &mut [Normal],
+        sizes: &[f64],
+        work: &mut Workspace,
+    ) -> Result<(), Collapse> {
+        let Some(pseudo_data) = &work.pseudo_data else {
+            return self.constrain(classes, sizes, work);
+        };
+        let mut enlarged = std::mem::take(&mut work.sizes);
+        for ((class, &size), enlarged) in classes.iter_mut().zip(sizes).zip(&mut enlarged) {
+            *enlarged = pseudo_data.add_to(class, size, &mut work.vector);
+        }
+        let constrained = self.constrain(classes, &enlarged, work);
+        work.sizes = enlarged;
+        constrained
+    }
+
+    fn log_prior(&self, classes: &[Normal], work: &mut Workspace) -> f64 {
+        let Some(pseudo_data) = &work.pseudo_data else { return 0.0 };
+        let pairs = classes.iter().zip(&work.densities.classes);
+        pairs
+            .map(|(class, prepared)| pseudo_data.log_density(class, prepared, &mut work.vector))
+            .sum()
     }
 
     fn estimate(&self, data: &Data, shares: &[(usize, f64)]) -> Normal {
@@ -252,7 +301,10 @@ impl Component for Gaussian {
     }
 
     fn check(&self, classes: &[Normal], sizes: &[f64]) -> Result<(), Collapse> {
-        if classes.len() == 1 || !self.structure.has_own_spread() {
+        if classes.len() == 1
+            || self.specification.strictness != Strictness::Full
+            || !self.structure.has_own_spread()
+        {
             return Ok(());
         }
         self.guard.check_small_classes(classes, sizes)
@@ -263,6 +315,10 @@ impl Component for Gaussian {
         deviations
             .map(|(j, deviation)| deviation / self.overall.covariance.at(j, j).sqrt())
             .collect()
+    }
+
+    fn divergence(&self, [a, b]: [&Normal; 2]) -> f64 {
+        a.divergence_from(b) + b.divergence_from(a)
     }
 
     fn class_at(&self, row: &[f64], like: Option<&Normal>, spread: f64) -> Normal {

@@ -48,6 +48,17 @@ impl Normal {
         self.mean.iter().zip(&other.mean).map(|(own, other)| own - other).collect()
     }
 
+    /// Twice the Kullback-Leibler divergence, less the log-determinants that cancel in a sum of
+    /// both directions.
+    pub(super) fn divergence_from(&self, other: &Self) -> f64 {
+        let mut precision = other.covariance.clone();
+        if precision.invert().is_err() {
+            return f64::INFINITY;
+        }
+        precision.trace_of_product(&self.covariance) + precision.quadratic(&self.mean_less(other))
+            - self.mean.len() as f64
+    }
+
     /// Halves side by side along a random direction, or else a core and a halo.
     pub(super) fn split(&self, rng: &mut Generator) -> [Self; 2] {
         let mut halves = [self.clone(), self.clone()];
