@@ -111,7 +111,9 @@ pub fn agglomerate(
     let mut space = scratch();
     monitor.plan(count.saturating_sub(fewest));
     while living.len() > fewest.max(1) && !monitor.is_cancelled() {
-        if structure.is_shared() && !structure.is_diagonal() {
+        // Until half the rows are merged, the pooled scatter's shape is mostly noise.
+        if structure.is_shared() && !structure.is_diagonal() && 2 * living.len() <= partition.len()
+        {
             criterion.pooled_precision = pooled_precision(&groups, &living);
             if criterion.pooled_precision.is_some() {
                 nearest.fill(None);

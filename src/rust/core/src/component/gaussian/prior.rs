@@ -24,7 +24,7 @@ pub struct PseudoData {
 }
 
 impl PseudoData {
-    /// The divisors are those of mclust, which its users' results depend on.
+    /// The divisors are those of mclust's `me()`, which its users' results depend on.
     pub fn new(prior: Prior, structure: Structure) -> Self {
         use Freedom::{Equal, Identity, Varying};
         let (dim, classes) = (prior.mean.len() as f64, prior.class_count as f64);
@@ -35,7 +35,8 @@ impl PseudoData {
         let rows = match (structure.volume, structure.shape, structure.orientation) {
             (Varying, Equal, Identity) => (for_spread + for_mean) / dim,
             (Varying, Equal, Varying) => 0.0,
-            (Equal, Equal, Varying) => for_spread / classes,
+            (Equal, Equal, Varying) => (for_spread + for_mean) / classes,
+            (Equal, Equal | Varying, Identity) => (for_spread - 1.0 + for_mean) / classes,
             (Equal, ..) => for_spread * per_variable / classes + for_mean,
             _ => for_spread * per_variable + for_mean,
         };
