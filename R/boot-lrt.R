@@ -4,7 +4,10 @@
 #' the smaller fit. The statistic always comes from the fits in the table.
 #'
 #' Where scores come in steps or pile up at a floor or ceiling, the simulated ones are rounded and
-#' clipped likewise. A replicate is searched as deeply as the real data while that could still
+#' clipped likewise, and they have the data's covariates and missing values. With sampling weights
+#' or `cluster`, use [lmr_test()].
+#'
+#' A replicate is searched as deeply as the real data while that could still
 #' carry it past the observed statistic; the statistics of the others are lower bounds.
 #'
 #' @param fit A result of [fit_mixture()] with consecutive class counts.
@@ -34,6 +37,13 @@ boot_lrt <- function(fit, replicates = 999, model = NULL, classes = NULL, ..., s
                      level = 0.05, seed = NULL, threads = NULL) {
   check_no_dots(...)
   fit <- as_fit(fit)
+  if (has_complex_design(fit$problem)) {
+    fail(
+      "argument", "The bootstrap simulates independent, unweighted rows, so %s. Use lmr_test().",
+      "it is not valid with sampling weights or `cluster`"
+    )
+  }
+  check_resample_size(fit$problem)
   level <- check_fraction(level, "level")
   tests <- plan_tests(fit, select_rows(fit, classes, model))
   is_ready <- field(tests, "status", "") == "ok"

@@ -26,21 +26,23 @@ new_candidate <- function(result, model, classes, one_class_loglik, problem) {
   if (is.null(result$parameters)) {
     result$collapse$variable <- variables[result$collapse$variable][1]
   } else {
-    result$parameters <- shape_parameters(result$parameters, variables)
+    result$parameters <- shape_parameters(result$parameters, variables, names(problem$covariates))
   }
   c(list(model = model, classes = classes, one_class_loglik = one_class_loglik), result)
 }
 
-shape_parameters <- function(parameters, variables) {
+shape_parameters <- function(parameters, variables, terms = NULL) {
   dim <- length(variables)
   classes <- as.character(seq_len(length(parameters$means) / dim))
-  list(
+  shaped <- list(
     proportions = stats::setNames(parameters$proportions, c(classes, "noise")[seq_along(parameters$proportions)]),
     means = matrix(parameters$means, dim, dimnames = list(variables, classes)),
     covariances = array(
       parameters$covariances, c(dim, dim, length(classes)), list(variables, variables, classes)
     )
   )
+  if (length(terms) > 0) shaped$logits <- matrix(parameters$logits, length(terms), dimnames = list(terms, classes))
+  shaped
 }
 
 # One field of every candidate, with `absent` where it has none.
@@ -72,12 +74,15 @@ collapse_cause <- function(collapse) {
   )
 }
 
+rounding_advice <- "For scores in steps, `rounding` gives a likelihood that cannot collapse on ties."
+
 fail_collapsed <- function(candidates) {
   candidate <- candidates[[1]]
   fail(
-    "collapse", "%s has %s.%s Try fewer classes, or a `model` with equal variances, such as %s.",
+    "collapse", "%s has %s.%s Try fewer classes, or a `model` with equal variances, such as %s.%s",
     candidate_label(candidate), candidate_status(candidate),
     if (length(candidates) > 1) " Nor has any other candidate." else "",
-    if (nchar(candidate$model) == 1) "\"E\"" else "\"EEI\""
+    if (nchar(candidate$model) == 1) "\"E\"" else "\"EEI\"",
+    if (candidate$collapse$kind == "below_resolution") paste0(" ", rounding_advice) else ""
   )
 }

@@ -3,7 +3,8 @@ fit_concerns <- function(fit) {
   candidate <- chosen_candidate(fit)
   c(
     edge_concern(fit), search_concern(candidate), size_concerns(candidate, fit$n),
-    recording_concern(fit)
+    recording_concern(fit), separation_note(parameter_table(fit)$term[is_separated(fit)]),
+    if (cluster_count(fit$problem) %in% 2:29) "With fewer than 30 clusters, standard errors tend to be too small."
   )
 }
 
@@ -42,7 +43,8 @@ size_concerns <- function(candidate, n) {
 recording_concern <- function(fit) {
   recording <- fit$recording
   is_stepped <- !is.na(recording$step) & recording$step > recording$sd / 4
-  is_bounded <- !is.na(recording$floor) | !is.na(recording$ceiling)
+  is_modelled <- (fit$problem$rounding$step %||% 0) > 0
+  is_bounded <- (!is.na(recording$floor) | !is.na(recording$ceiling)) & !is_modelled
   if (fit$classes == 1 || !any(is_stepped | is_bounded)) return(NULL)
   paste0(
     "Scores on ", quote_names(fit$variables[is_stepped | is_bounded], 5), " come in coarse steps ",

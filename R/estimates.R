@@ -6,13 +6,14 @@
 #' @param ... Ignored.
 #' @return `coef()` names each class's proportion, means, variances and, where the model has them,
 #'   covariances, as in `mean[waiting, 2]`. Parameters that classes share appear for each class.
+#'   With covariates it also has logits against the last class, as in `logit[age, 1]`.
 #' @examples
 #' fit <- fit_mixture(faithful, classes = 2, model = "VVV", seed = 1)
 #' coef(fit)
 #' BIC(fit)
 #' @export
 coef.latentmix_fit <- function(object, ...) {
-  table <- parameter_table(as_fit(object))
+  table <- reported_estimates(as_fit(object))
   stats::setNames(table$estimate, table$term)
 }
 
@@ -28,25 +29,8 @@ nobs.latentmix_fit <- function(object, ...) {
   object$n
 }
 
-# The proportions, then class by class the means and the lower triangle of the covariance by rows.
-parameter_table <- function(fit) {
-  dim <- length(fit$variables)
-  classes <- seq_len(fit$classes)
-  is_diagonal <- is_diagonal_model(fit$model)
-  row <- if (is_diagonal) seq_len(dim) else rep(seq_len(dim), seq_len(dim))
-  column <- if (is_diagonal) row else sequence(seq_len(dim))
-  of_class <- function(class) {
-    c(fit$parameters$means[, class], fit$parameters$covariances[cbind(row, column, class)])
-  }
-  kind <- c(rep("mean", dim), ifelse(row == column, "variance", "covariance"))
-  pair <- paste(fit$variables[column], fit$variables[row], sep = ", ")
-  variable <- c(fit$variables, ifelse(row == column, fit$variables[row], pair))
-  class <- rep(classes, each = length(kind))
-  new_frame(list(
-    term = c(sprintf("proportion[%d]", classes), sprintf("%s[%s, %d]", kind, variable, class)),
-    class = c(classes, class),
-    kind = c(rep("proportion", fit$classes), rep(kind, fit$classes)),
-    variable = c(rep(NA, fit$classes), rep(variable, fit$classes)),
-    estimate = unname(c(fit$parameters$proportions, unlist(lapply(classes, of_class))))
-  ))
+reported_estimates <- function(fit) {
+  table <- parameter_table(fit)
+  table$estimate[is_separated(fit, table)] <- NA
+  table[is_reported(table), ]
 }

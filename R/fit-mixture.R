@@ -9,7 +9,25 @@
 #' covariance matrices are **E**qual, **V**arying or those of the **I**dentity matrix: `EII`,
 #' `VII`, `EEI`, `VEI`, `EVI`, `VVI`, `EEE`, `VEE`, `EVE`, `VVE`, `EEV`, `VEV`, `EVV` and `VVV`.
 #' One variable has `E` and `V`. The words `"unrestricted"`, `"homoscedastic"` and `"profile"`
-#' stand for `VVV`, `EEE` and `VVI`.
+#' stand for `VVV`, `EEE` and `VVI`. Between `EEE` and `VVV` lie `"equal_variances"`, in which only
+#' the covariances vary, and `"equal_covariances"`, in which only the variances do.
+#'
+#' @section Missing values:
+#' Every observed value is used, by full-information maximum likelihood, which assumes that values
+#' are missing at random. A row is left out, and counted in the printed fit, if it has no value on
+#' any variable, lacks a covariate, or has a weight of 0.
+#'
+#' @section Constraints:
+#' `constraints` is a list with any of:
+#' * `equal_means`, `equal_variances`: the variables for which all classes share one value, or
+#'   `TRUE` for all.
+#' * `fixed_means`, `fixed_variances`: values named by variable. In a list, a variable can have a
+#'   value for each class, with `NA` for free.
+#' * `equal_covariances`, `zero_covariances`: a set of variables, which stands for all its pairs; a
+#'   list of such sets; or `TRUE`.
+#'
+#' Those on variances and covariances need a `model` among `E`, `V`, `EEI`, `VVI`, `EEE`, `VVV` and
+#' the two between the last two.
 #'
 #' @section Collapsed classes:
 #' A mixture's likelihood has high maxima at which a class fits tied scores or a few points that
@@ -19,14 +37,25 @@
 #'
 #' @section Class numbers:
 #' Classes are numbered from the largest to the smallest, and classes of equal size from low to
-#' high means. Start values keep their own numbering.
+#' high means. Start values and constraints with a value for each class keep their own numbering.
 #'
 #' @param data A data frame, matrix or vector.
 #' @param classes The class counts to fit.
 #' @param model The covariance models to fit. The default is `EEI`, `VVI`, `EEE` and `VVV`, or `E`
 #'   and `V` for one variable.
-#' @param variables The names or positions of the columns to model; by default, all. The other
-#'   columns stay with the fit.
+#' @param variables The names or positions of the columns to model; by default, all that no other
+#'   argument names. The other columns stay with the fit.
+#' @param covariates A one-sided formula of columns that predict class: see [covariate_effects()].
+#' @param weights,cluster A column's name, or a value for each row. Standard errors allow for rows
+#'   of one `cluster` being alike.
+#' @param weight_type `"frequency"` if a weight says how often its row occurred, or `"sampling"`
+#'   for survey weights, which are scaled to sum to the number of rows. Fractional weights are
+#'   sampling weights; for whole numbers you must say.
+#' @param constraints Parameters that are fixed, or equal across classes: see below.
+#' @param rounding For scores recorded in steps: the step, or `list(step, floor, ceiling)`, each
+#'   one number or numbers named by variable. The likelihood is then the probability of the
+#'   interval that rounds to each score, and cannot be compared with that of a fit without
+#'   `rounding`. For one variable, or models without covariances.
 #' @param starts By default, the search goes on until more starts stop helping. A number fixes the
 #'   starts for each model and class count. Start values replace the search: a class for each row,
 #'   a matrix of class probabilities, an earlier fit, or a list like a fit's `parameters`.
@@ -36,46 +65,64 @@
 #' @param ... Must be empty.
 #' @return A `latentmix_fit`: a list with the chosen `model`, its number of `classes`, its `loglik`
 #'   and its `parameters`, which are `proportions`, `means` (variables by classes) and
-#'   `covariances` (variables by variables by classes). It also holds the `data` and the `seed`.
+#'   `covariances` (variables by variables by classes), and with covariates `logits`. It also holds the `data` and the `seed`.
 #' @seealso [posterior()], [boot_lrt()], [summary.latentmix_fit()]
 #' @examples
 #' fit <- fit_mixture(faithful, classes = 1:4, seed = 1)
 #' fit
 #' summary(fit)
+#'
+#' fit_mixture(airquality, 1:3, "VVI", c("Ozone", "Wind"), covariates = ~Temp, seed = 1)
 #' @export
-fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ..., starts = NULL,
-                        tolerance = 1e-10, seed = NULL, threads = NULL) {
+fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ..., covariates = NULL,
+                        weights = NULL, weight_type = NULL, cluster = NULL, constraints = NULL,
+                        rounding = NULL, starts = NULL, tolerance = 1e-10, seed = NULL, threads = NULL) {
   check_no_dots(...)
   if (missing(data)) fail("argument", "`data` is missing.")
   frame <- as_plain_frame(data)
-  indicators <- read_indicators(frame, check_variables(variables, frame))
+  others <- c(if (is.character(covariates)) covariates, unlist(lapply(list(covariates, weights, cluster), columns_named_by)))
+  indicators <- read_indicators(frame, check_variables(variables %||% names(frame)[!names(frame) %in% others], frame))
   check_variation(indicators)
   if (is.null(variables) && !is.null(dim(data))) check_no_identifier(indicators)
-  models <- check_models(model, length(indicators))
+  models <- check_models(model %||% if (!is.null(rounding)) c("EEI", "VVI"), length(indicators))
+  problem <- add_weights(list(columns = indicators), weights, weight_type, frame)
+  design <- if (!is.null(covariates)) new_design(covariates, frame, row_weights(problem) > 0)
+  check_not_indicators(all.vars(design$terms), names(indicators))
+  problem$covariates <- design_columns(design, frame)
+  problem <- add_clusters(normalize_weights(problem), cluster, frame)
+  check_variation(usable_columns(problem))
+  problem$rounding <- read_rounding(rounding, indicators, models)
+
+  is_count <- is.null(starts) || (is.numeric(starts) && length(starts) == 1)
+  start <- if (!is_count) read_start_values(starts, problem)
+  counts <- check_class_counts(if (is_count || !missing(classes)) classes, start)
+  problem$constraints <- read_constraints(constraints, names(indicators), models, counts)
   control <- em_control(check_fraction(tolerance, "tolerance"))
   seed <- check_seed(seed)
-  problem <- list(columns = indicators)
-  counts <- sort(unique(check_counts(classes, "classes", limits$classes)))
-  found <- if (is.null(starts) || (is.numeric(starts) && length(starts) == 1)) {
+  found <- if (is_count) {
     if (!is.null(starts)) starts <- check_count(starts, "starts", limits$starts)
     search_candidates(problem, models, counts, control, seed, starts, threads)
   } else {
-    start <- read_start_values(starts, indicators)
-    if (!missing(classes) && !identical(counts, start$classes)) {
-      fail("argument", "`starts` has %s, so `classes` must be that.", count_of_classes(start$classes))
-    }
     # Plain EM steps decide which maximum the user's start leads to, as in other programs.
     control$accelerate_below <- 1e-8
     climb_candidates(problem, models, start, control, threads)
   }
   check_independent(found$candidates, indicators)
-  new_fit(found, problem, frame, seed)
+  new_fit(found, problem, frame, seed, design)
 }
 
-new_fit <- function(found, problem, frame, seed) {
+check_class_counts <- function(classes, start) {
+  counts <- sort(unique(check_counts(classes %||% start$classes, "classes", limits$classes)))
+  if (!is.null(start) && !identical(counts, start$classes)) {
+    fail("argument", "`starts` has %s, so `classes` must be that.", count_of_classes(start$classes))
+  }
+  counts
+}
+
+new_fit <- function(found, problem, frame, seed, design = NULL) {
   fit <- list(
     format_version = format_version, variables = names(problem$columns),
-    n = sample_size(problem), seed = seed, data = frame, problem = problem,
+    n = sample_size(problem), seed = seed, data = frame, problem = problem, design = design,
     recording = found$recording, candidates = found$candidates
   )
   choose_fit(structure(fit, class = "latentmix_fit"))

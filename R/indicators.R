@@ -1,4 +1,4 @@
-# The chosen columns as a named list of finite doubles.
+# The chosen columns as a named list of doubles, finite or missing.
 read_indicators <- function(frame, variables) {
   Map(read_indicator, unclass(frame)[match(variables, names(frame))], variables)
 }
@@ -10,14 +10,7 @@ read_indicator <- function(column, name) {
     fail("data", "Column `%s` is not numeric: %s", name, explain_non_numeric(column))
   }
   values <- as.double(column)
-  if (anyNA(values)) {
-    rows <- which(is.na(values))
-    fail(
-      "data", "Column `%s` has %s, first in row %d. Remove or impute the incomplete rows.",
-      name, count_of(length(rows), "missing value"), rows[1]
-    )
-  }
-  if (length(values) > 0 && max(-min(values), max(values)) > limits$magnitude) {
+  if (max(-min(values, 0, na.rm = TRUE), values, na.rm = TRUE) > limits$magnitude) {
     row <- which.max(abs(values))
     advice <- if (is.finite(values[row])) "Rescale it." else "Was it divided by 0, or a log of 0?"
     fail("data", "Column `%s` has the value %g in row %d. %s", name, values[row], row, advice)
@@ -62,11 +55,15 @@ explain_non_numeric <- function(column) {
 check_variation <- function(indicators) {
   row_count <- length(indicators[[1]])
   if (row_count < 2) {
-    fail("data", "`data` has %s; a fit needs at least 2.", count_of(row_count, "row"))
+    fail("data", "`data` has %s that can be used; a fit needs at least 2.", count_of(row_count, "row"))
   }
-  width <- vapply(indicators, function(values) max(values) - min(values), numeric(1))
-  size <- vapply(indicators, function(values) abs(values[1]), numeric(1))
-  is_constant <- width <= 16 * .Machine$double.eps * size
+  is_empty <- vapply(indicators, function(values) anyNA(values) && all(is.na(values)), TRUE)
+  if (any(is_empty)) {
+    fail("data", "%s has no values. Leave it out with `variables`.", quote_names(names(which(is_empty))))
+  }
+  lowest <- vapply(indicators, min, 0, na.rm = TRUE)
+  width <- vapply(indicators, max, 0, na.rm = TRUE) - lowest
+  is_constant <- width <= 16 * .Machine$double.eps * abs(lowest)
   if (any(is_constant)) {
     fail(
       "data", "%s is constant: every row has the same value. Leave it out with `variables`.",
@@ -94,6 +91,7 @@ check_no_identifier <- function(indicators) {
 }
 
 is_identifier <- function(values, name) {
+  if (anyNA(values)) values <- values[!is.na(values)]
   is_integral <- function(values) all(values == round(values))
   if (!is_integral(utils::head(values, 20)) || !is_integral(values)) return(FALSE)
   if (grepl(identifier_pattern, name, perl = TRUE, useBytes = TRUE)) return(TRUE)
@@ -105,8 +103,9 @@ is_identifier <- function(values, name) {
 
 # The columns that are exact linear functions of each other; none if there are too few rows to say.
 dependent_columns <- function(indicators) {
-  if (length(indicators[[1]]) <= length(indicators)) return(character())
-  spectrum <- eigen(stats::cor(do.call(cbind, unname(indicators))), symmetric = TRUE)
+  complete <- stats::na.omit(do.call(cbind, unname(indicators)))
+  if (nrow(complete) <= ncol(complete) || any(apply(complete, 2, stats::sd) == 0)) return(character())
+  spectrum <- eigen(stats::cor(complete), symmetric = TRUE)
   null_space <- spectrum$vectors[, spectrum$values < 1e-10, drop = FALSE]
   names(indicators)[rowSums(null_space^2) > 1e-8]
 }

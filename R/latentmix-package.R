@@ -1,6 +1,7 @@
 #' @section Limits:
-#' A fit takes at most 200 variables, 100 classes and 100,000 starts, and a test at most 100,000
-#' replicates. Values must lie within 1e50 of zero, and a variable's range must exceed 1e-50.
+#' A fit takes at most 200 variables, 100 classes, 200 covariate terms and 100,000 starts, a test
+#' at most 100,000 replicates, and standard errors at most 3,000 parameters.
+#' Values must lie within 1e50 of zero, and a variable's range must exceed 1e-50.
 #'
 #' @section Options:
 #' * `latentmix.threads`: the default for every `threads` argument. Unset, all cores are used.
@@ -12,13 +13,13 @@
 #' `latentmix_error_engine`.
 #'
 #' @useDynLib latentmix, .registration = TRUE
-#' @importFrom stats coef logLik nobs predict simulate
+#' @importFrom stats anova coef confint logLik nobs predict simulate vcov
 #' @keywords internal
 "_PACKAGE"
 
 limits <- list(
   variables = 200, classes = 100, starts = 1e5, replicates = 1e5, threads = 1024,
-  magnitude = 1e50, simulated_values = 5e8
+  covariates = 200, parameters = 3000, magnitude = 1e50, simulated_values = 5e8
 )
 
 # Raise this, and add a migration, when a stored fit changes in a way that old ones do not follow.

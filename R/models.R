@@ -1,7 +1,10 @@
 multivariate_models <- c(
   "EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV"
 )
-model_words <- c(UNRESTRICTED = "VVV", HOMOSCEDASTIC = "EEE", PROFILE = "VVI")
+model_words <- c(
+  UNRESTRICTED = "VVV", HOMOSCEDASTIC = "EEE", PROFILE = "VVI",
+  EQUAL_VARIANCES = "equal_variances", EQUAL_COVARIANCES = "equal_covariances"
+)
 
 # The codes for `model`. With one variable only the volume is left, so VVV is V.
 check_models <- function(model, variable_count) {
@@ -12,7 +15,7 @@ check_models <- function(model, variable_count) {
   codes <- toupper(trimws(model))
   is_word <- codes %in% names(model_words)
   codes[is_word] <- model_words[codes[is_word]]
-  is_known <- codes %in% c(multivariate_models, if (variable_count == 1) c("E", "V"))
+  is_known <- codes %in% c(multivariate_models, model_words, if (variable_count == 1) c("E", "V"))
   if (!all(is_known)) {
     fail(
       "argument", "%s is not a `model` for %s. Use %s, or the words %s.",
@@ -21,7 +24,8 @@ check_models <- function(model, variable_count) {
       quote_names(tolower(names(model_words)))
     )
   }
-  unique(if (variable_count == 1) substr(codes, 1, 1) else codes)
+  if (variable_count == 1) codes <- ifelse(startsWith(codes, "E") | codes == "equal_variances", "E", "V")
+  unique(codes)
 }
 
 is_diagonal_model <- function(model) {
@@ -36,6 +40,8 @@ describe_model <- function(model) {
     VVI = "profile: varying variances, no covariances",
     EEE = "homoscedastic: equal variances and covariances",
     VVV = "unrestricted: varying variances and covariances",
+    equal_variances = "equal variances, varying covariances",
+    equal_covariances = "varying variances, equal covariances",
     {
       freedom <- c(E = "equal", V = "varying", I = "no")[strsplit(model, "")[[1]]]
       parts <- paste(freedom, c("volume", "shape", "orientation"))[freedom != "no"]

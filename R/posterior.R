@@ -8,7 +8,7 @@
 #' @param type What to return for each row.
 #' @param ... Must be empty.
 #' @return A matrix with a row for each input row and a column for each class; for `"class"` and
-#'   `"density"`, a vector.
+#'   `"density"`, a vector. Rows with no value on any variable, or without a covariate, get `NA`.
 #' @examples
 #' fit <- fit_mixture(iris, classes = 3, model = "VVV", variables = 1:4, seed = 1)
 #' head(round(posterior(fit), 3))
@@ -28,7 +28,10 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
   frame <- fit$data
   if (!is.null(newdata)) {
     frame <- match_new_data(newdata, fit$variables)
+    if (!is.null(fit$design)) check_known_levels(fit$design, frame)
     problem$columns <- read_indicators(frame, fit$variables)
+    problem$covariates <- design_columns(fit$design, frame)
+    problem$labels <- NULL
   }
   rows <- evaluate_rows(problem, fit$model, fit$parameters)
   switch(type,
@@ -44,8 +47,9 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
 
 evaluate_rows <- function(problem, model, parameters) {
   row_count <- length(problem$columns[[1]])
-  rows <- if (row_count == 0) {
-    list(posterior = numeric(), log_density = numeric())
+  problem[c("weights", "frequencies", "clusters")] <- NULL
+  rows <- if (sample_size(problem) == 0) {
+    list(posterior = rep(NA_real_, row_count * length(parameters$proportions)), log_density = rep(NA_real_, row_count))
   } else {
     call_engine("posterior", c(problem, list(model = model, parameters = parameters)))
   }
@@ -59,7 +63,7 @@ modal_class <- function(posterior) {
 
 match_new_data <- function(newdata, variables) {
   # A plain vector is a column for one variable, and a row for several.
-  is_vector <- is.numeric(newdata) && is.null(dim(newdata))
+  is_vector <- is.atomic(newdata) && is.null(dim(newdata))
   if (is_vector && length(variables) > 1) newdata <- t(newdata)
   frame <- as_plain_frame(newdata, "newdata")
   if (is.null(colnames(newdata)) && ncol(frame) == length(variables)) names(frame) <- variables

@@ -4,7 +4,8 @@ print.latentmix_fit <- function(x, ...) {
   cat(fit_heading(x), "", sep = "\n")
   print(format_fit_table(table, x$chosen), row.names = FALSE)
   if (nrow(table) > 1) cat("", "Preferred by", preference_lines(table), sep = "\n")
-  print_notes(c(status_notes(table), fit_concerns(x)))
+  has_ties <- any(vapply(x$candidates, function(one) identical(one$collapse$kind, "below_resolution"), TRUE))
+  print_notes(c(status_notes(table), if (has_ties && is.null(x$problem$rounding)) rounding_advice, fit_concerns(x)))
   invisible(x)
 }
 
@@ -15,6 +16,7 @@ fit_heading <- function(fit) {
     sprintf(
       "Gaussian mixture of %s on %s", count_of(fit$n, "row"), quote_names(fit$variables, 5)
     ),
+    describe_rows(fit$problem),
     sprintf(
       "%s: %s (%s)", if (is_choice) paste("Best by", fit$chosen_by) else "Model",
       candidate_label(candidate), describe_model(fit$model)
@@ -24,11 +26,6 @@ fit_heading <- function(fit) {
       count_of(candidate$starts, "start")
     )
   )
-}
-
-# Numbers with fixed decimals, and "-" for those that do not exist.
-format_fixed <- function(values, digits) {
-  ifelse(is.na(values), "-", formatC(values, format = "f", digits = digits))
 }
 
 format_fit_table <- function(table, chosen) {
@@ -53,9 +50,4 @@ status_notes <- function(table) {
     rows <- table$status == status
     sprintf("%s: %s.", enumerate(paste(table$model[rows], table$classes[rows]), 12), status)
   }, "", USE.NAMES = FALSE)
-}
-
-print_notes <- function(notes) {
-  if (length(notes) == 0) return(invisible())
-  cat("", strwrap(paste("!", notes), width = getOption("width"), exdent = 2), sep = "\n")
 }

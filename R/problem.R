@@ -1,11 +1,72 @@
-# A problem is what all candidates of a fit share. The engine reads these fields:
-#   columns  the indicators, a named list of doubles
-#   labels   known classes counted from 1, with 0 for unknown
-#   equal    TRUE to hold the proportions equal
-#   noise    the log-density of a noise class, whose proportion comes last
-#   priors   conjugate priors: list(model, classes, shrinkage, mean, dof, scale) for each candidate
-#   guard    "singular" to reject only solutions that cannot be computed
+# A problem is what all candidates of a fit share. The engine reads these fields, each of which
+# has every input row:
+#   columns      the indicators, a named list of doubles with NA for missing
+#   covariates   the design matrix for class membership, likewise
+#   weights      case weights; `frequencies` is TRUE if they count rows
+#   clusters     integer codes
+#   labels       known classes counted from 1, with 0 for unknown
+# and these:
+#   rounding     list(step, floor, ceiling), each with a value for every variable
+#   constraints  list(variables, values) for each constrained mean or covariance
+#   equal        TRUE to hold the proportions equal
+#   noise        the log-density of a noise class, whose proportion comes last
+#   priors       conjugate priors: list(model, classes, shrinkage, mean, dof, scale) for each candidate
+#   guard        "singular" to reject only solutions that cannot be computed
+
+# For each reason to leave rows out of a fit, whether it applies to each row.
+unusable_rows <- function(problem) {
+  gaps <- function(columns, combine) Reduce(function(so_far, x) combine(so_far, is.na(x)), columns[-1], is.na(columns[[1]]))
+  has_complete_column <- !all(vapply(problem$columns, anyNA, TRUE))
+  list(
+    `no value on any variable` = if (!has_complete_column) gaps(problem$columns, `&`),
+    `a missing covariate` = if (!is.null(problem$covariates)) gaps(problem$covariates, `|`),
+    `a weight of 0` = if (!is.null(problem$weights)) problem$weights == 0
+  )
+}
+
+# The weight of each row in the likelihood: 0 if it is left out.
+row_weights <- function(problem) {
+  weights <- problem$weights %||% rep(1, length(problem$columns[[1]]))
+  for (is_unusable in unusable_rows(problem)) weights[is_unusable] <- 0
+  weights
+}
 
 sample_size <- function(problem) {
-  length(problem$columns[[1]])
+  if (isTRUE(problem$frequencies)) sum(row_weights(problem)) else sum(row_weights(problem) > 0)
+}
+
+# Whether rows are not a simple random sample, so that only robust inference holds.
+has_complex_design <- function(problem) {
+  !is.null(problem$clusters) || (!is.null(problem$weights) && !isTRUE(problem$frequencies))
+}
+
+cluster_count <- function(problem) {
+  length(unique(problem$clusters[row_weights(problem) > 0]))
+}
+
+# The indicators without the rows that are left out.
+usable_columns <- function(problem) {
+  is_used <- row_weights(problem) > 0
+  if (all(is_used)) problem$columns else lapply(problem$columns, `[`, is_used)
+}
+
+# Lines for the printed fit about what was done with the rows.
+describe_rows <- function(problem) {
+  left_out <- vapply(unusable_rows(problem), sum, 0)
+  left_out <- left_out[left_out > 0]
+  missing <- sum(vapply(usable_columns(problem), function(values) sum(is.na(values)), 0))
+  c(
+    if (length(left_out) > 0) {
+      sprintf(
+        "Left out: %s (%s)", count_of(sum(row_weights(problem) == 0), "row"),
+        paste(format_count(left_out), "with", names(left_out), collapse = "; ")
+      )
+    },
+    if (missing > 0) paste("Full-information ML with", count_of(missing, "missing value")),
+    if (!is.null(problem$weights)) if (problem$frequencies) "Frequency weights" else "Sampling weights",
+    if (!is.null(problem$clusters)) paste("Rows in", count_of(cluster_count(problem), "cluster")),
+    if (!is.null(problem$covariates)) paste("Class regressed on", quote_names(names(problem$covariates)[-1])),
+    if (!is.null(problem$rounding)) "Interval likelihood for rounded scores",
+    if (!is.null(problem$constraints)) paste("With", count_of(length(problem$constraints), "constraint"))
+  )
 }

@@ -5,7 +5,8 @@
 #' @param n The rows in each sample; by default as many as were fitted.
 #' @inheritParams fit_mixture
 #' @return A data frame whose attribute `"classes"` holds the class that each row was drawn from.
-#'   For more than one sample, a list of these. Values are continuous, even if the data were not.
+#'   For more than one sample, a list of these. No value is missing, and values are continuous unless
+#'   the fit has `rounding`. Covariates are taken from the fitted rows.
 #' @examples
 #' fit <- fit_mixture(faithful, classes = 2, model = "VVV", seed = 1)
 #' head(simulate(fit, seed = 2))
@@ -13,16 +14,26 @@
 simulate.latentmix_fit <- function(object, nsim = 1, seed = NULL, n = nobs(object), ...) {
   check_no_dots(...)
   fit <- as_fit(object)
-  samples <- draw_samples(fit$parameters, n, nsim, check_seed(seed))
+  rows <- if (!is.null(fit$design)) covariate_rows(fit$problem, check_count(n, "n", limits$simulated_values))
+  covariates <- if (!is.null(rows)) lapply(fit$problem$covariates, `[`, rows)
+  samples <- draw_samples(fit$parameters, n, nsim, check_seed(seed), covariates)
+  given <- lapply(fit$data[all.vars(fit$design$terms)], `[`, rows)
   frames <- lapply(samples, function(sample) {
-    structure(new_frame(stats::setNames(sample$columns, fit$variables)), classes = sample$classes)
+    columns <- stats::setNames(apply_rounding(sample$columns, fit$problem), fit$variables)
+    structure(new_frame(c(columns, given)), classes = sample$classes)
   })
   if (nsim == 1) frames[[1]] else frames
 }
 
-draw_samples <- function(parameters, n, nsim, seed) {
+# `count` rows, spread evenly over the total weight.
+covariate_rows <- function(problem, count) {
+  ends <- cumsum(row_weights(problem))
+  findInterval((seq_len(count) - 0.5) / count * ends[length(ends)], ends) + 1L
+}
+
+draw_samples <- function(parameters, n, nsim, seed, covariates = NULL) {
   nsim <- check_count(nsim, "nsim", limits$replicates)
   n <- check_count(n, "n", limits$simulated_values %/% (nrow(parameters$means) * nsim))
-  request <- list(parameters = parameters, rows = n, samples = nsim, seed = seed)
+  request <- list(parameters = parameters, rows = n, samples = nsim, seed = seed, covariates = covariates)
   call_engine("simulate", request)
 }

@@ -1,17 +1,20 @@
 # Start values as the engine takes them: list(classes, memberships) or list(classes, parameters).
-read_start_values <- function(starts, indicators) {
+read_start_values <- function(starts, problem) {
+  indicators <- problem$columns
   if (inherits(starts, "latentmix_fit")) starts <- starts$parameters
   if (is.data.frame(starts)) starts <- as.matrix(starts)
   if (is.list(starts)) {
     parameters <- check_parameters(starts, names(indicators))
     return(list(classes = length(parameters$proportions), parameters = parameters))
   }
-  if (NROW(starts) != length(indicators[[1]]) || anyNA(starts)) {
+  if (NROW(starts) != length(indicators[[1]]) || anyNA(starts[row_weights(problem) > 0])) {
     fail(
       "argument", "`starts` must be a number, a list of parameters, or %s for each of the %s.",
       "a class or class probabilities", count_of(length(indicators[[1]]), "row")
     )
   }
+  # Rows that the fit leaves out need no start, as in an earlier fit's posterior.
+  starts[is.na(starts)] <- if (is.matrix(starts)) 1 else starts[!is.na(starts)][1]
   memberships <- if (is.matrix(starts)) check_memberships(starts) else indicator_matrix(starts)
   list(classes = ncol(memberships), memberships = memberships)
 }
@@ -51,6 +54,7 @@ check_parameters <- function(parameters, variables) {
   covariances <- array(as.double(parameters$covariances), c(dim, dim, class_count))
   for (class in seq_len(class_count)) check_covariance(matrix(covariances[, , class], dim), class)
   list(
+    logits = if (is.numeric(parameters$logits) && all(is.finite(parameters$logits))) as.double(parameters$logits),
     proportions = parameters$proportions / sum(parameters$proportions),
     means = matrix(as.double(parameters$means), dim)[order, , drop = FALSE],
     covariances = covariances[order, order, , drop = FALSE]

@@ -56,7 +56,10 @@ the smaller fit. The statistic always comes from the fits in the table.
 }
 \details{
 Where scores come in steps or pile up at a floor or ceiling, the simulated ones are rounded and
-clipped likewise. A replicate is searched as deeply as the real data while that could still
+clipped likewise, and they have the data's covariates and missing values. With sampling weights
+or \code{cluster}, use \code{\link[=lmr_test]{lmr_test()}}.
+
+A replicate is searched as deeply as the real data while that could still
 carry it past the observed statistic; the statistics of the others are lower bounds.
 }
 \examples{

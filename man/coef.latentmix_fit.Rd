@@ -20,6 +20,7 @@
 \value{
 \code{coef()} names each class's proportion, means, variances and, where the model has them,
 covariances, as in \code{mean[waiting, 2]}. Parameters that classes share appear for each class.
+With covariates it also has logits against the last class, as in \code{logit[age, 1]}.
 }
 \description{
 \code{\link[=AIC]{AIC()}} and \code{\link[=BIC]{BIC()}} work through \code{logLik()}; lower is better.

@@ -10,6 +10,12 @@ fit_mixture(
   model = NULL,
   variables = NULL,
   ...,
+  covariates = NULL,
+  weights = NULL,
+  weight_type = NULL,
+  cluster = NULL,
+  constraints = NULL,
+  rounding = NULL,
   starts = NULL,
   tolerance = 1e-10,
   seed = NULL,
@@ -24,10 +30,26 @@ fit_mixture(
 \item{model}{The covariance models to fit. The default is \code{EEI}, \code{VVI}, \code{EEE} and \code{VVV}, or \code{E}
 and \code{V} for one variable.}
 
-\item{variables}{The names or positions of the columns to model; by default, all. The other
-columns stay with the fit.}
+\item{variables}{The names or positions of the columns to model; by default, all that no other
+argument names. The other columns stay with the fit.}
 
 \item{...}{Must be empty.}
+
+\item{covariates}{A one-sided formula of columns that predict class: see \code{\link[=covariate_effects]{covariate_effects()}}.}
+
+\item{weights, cluster}{A column's name, or a value for each row. Standard errors allow for rows
+of one \code{cluster} being alike.}
+
+\item{weight_type}{\code{"frequency"} if a weight says how often its row occurred, or \code{"sampling"}
+for survey weights, which are scaled to sum to the number of rows. Fractional weights are
+sampling weights; for whole numbers you must say.}
+
+\item{constraints}{Parameters that are fixed, or equal across classes: see below.}
+
+\item{rounding}{For scores recorded in steps: the step, or \code{list(step, floor, ceiling)}, each
+one number or numbers named by variable. The likelihood is then the probability of the
+interval that rounds to each score, and cannot be compared with that of a fit without
+\code{rounding}. For one variable, or models without covariances.}
 
 \item{starts}{By default, the search goes on until more starts stop helping. A number fixes the
 starts for each model and class count. Start values replace the search: a class for each row,
@@ -42,7 +64,7 @@ a matrix of class probabilities, an earlier fit, or a list like a fit's \code{pa
 \value{
 A \code{latentmix_fit}: a list with the chosen \code{model}, its number of \code{classes}, its \code{loglik}
 and its \code{parameters}, which are \code{proportions}, \code{means} (variables by classes) and
-\code{covariances} (variables by variables by classes). It also holds the \code{data} and the \code{seed}.
+\code{covariances} (variables by variables by classes), and with covariates \code{logits}. It also holds the \code{data} and the \code{seed}.
 }
 \description{
 Fits every combination of \code{model} and \code{classes}, searching each for its best maximum, and
@@ -55,7 +77,31 @@ A code's letters say whether the volume, the shape and the orientation of the cl
 covariance matrices are \strong{E}qual, \strong{V}arying or those of the \strong{I}dentity matrix: \code{EII},
 \code{VII}, \code{EEI}, \code{VEI}, \code{EVI}, \code{VVI}, \code{EEE}, \code{VEE}, \code{EVE}, \code{VVE}, \code{EEV}, \code{VEV}, \code{EVV} and \code{VVV}.
 One variable has \code{E} and \code{V}. The words \code{"unrestricted"}, \code{"homoscedastic"} and \code{"profile"}
-stand for \code{VVV}, \code{EEE} and \code{VVI}.
+stand for \code{VVV}, \code{EEE} and \code{VVI}. Between \code{EEE} and \code{VVV} lie \code{"equal_variances"}, in which only
+the covariances vary, and \code{"equal_covariances"}, in which only the variances do.
+}
+
+\section{Missing values}{
+
+Every observed value is used, by full-information maximum likelihood, which assumes that values
+are missing at random. A row is left out, and counted in the printed fit, if it has no value on
+any variable, lacks a covariate, or has a weight of 0.
+}
+
+\section{Constraints}{
+
+\code{constraints} is a list with any of:
+\itemize{
+\item \code{equal_means}, \code{equal_variances}: the variables for which all classes share one value, or
+\code{TRUE} for all.
+\item \code{fixed_means}, \code{fixed_variances}: values named by variable. In a list, a variable can have a
+value for each class, with \code{NA} for free.
+\item \code{equal_covariances}, \code{zero_covariances}: a set of variables, which stands for all its pairs; a
+list of such sets; or \code{TRUE}.
+}
+
+Those on variances and covariances need a \code{model} among \code{E}, \code{V}, \code{EEI}, \code{VVI}, \code{EEE}, \code{VVV} and
+the two between the last two.
 }
 
 \section{Collapsed classes}{
@@ -69,13 +115,15 @@ very thin, or if it holds less than half a row. Where no solution is left, the t
 \section{Class numbers}{
 
 Classes are numbered from the largest to the smallest, and classes of equal size from low to
-high means. Start values keep their own numbering.
+high means. Start values and constraints with a value for each class keep their own numbering.
 }
 
 \examples{
 fit <- fit_mixture(faithful, classes = 1:4, seed = 1)
 fit
 summary(fit)
+
+fit_mixture(airquality, 1:3, "VVI", c("Ozone", "Wind"), covariates = ~Temp, seed = 1)
 }
 \seealso{
 \code{\link[=posterior]{posterior()}}, \code{\link[=boot_lrt]{boot_lrt()}}, \code{\link[=summary.latentmix_fit]{summary.latentmix_fit()}}

@@ -10,8 +10,9 @@ Fits Gaussian mixtures and latent profile models, with a search for the best max
 }
 \section{Limits}{
 
-A fit takes at most 200 variables, 100 classes and 100,000 starts, and a test at most 100,000
-replicates. Values must lie within 1e50 of zero, and a variable's range must exceed 1e-50.
+A fit takes at most 200 variables, 100 classes, 200 covariate terms and 100,000 starts, a test
+at most 100,000 replicates, and standard errors at most 3,000 parameters.
+Values must lie within 1e50 of zero, and a variable's range must exceed 1e-50.
 }
 
 \section{Options}{

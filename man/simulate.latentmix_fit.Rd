@@ -19,7 +19,8 @@
 }
 \value{
 A data frame whose attribute \code{"classes"} holds the class that each row was drawn from.
-For more than one sample, a list of these. Values are continuous, even if the data were not.
+For more than one sample, a list of these. No value is missing, and values are continuous unless
+the fit has \code{rounding}. Covariates are taken from the fitted rows.
 }
 \description{
 Simulate from a fitted mixture

@@ -4,16 +4,22 @@
 \alias{summary.latentmix_fit}
 \title{Summarise a fit}
 \usage{
-\method{summary}{latentmix_fit}(object, ...)
+\method{summary}{latentmix_fit}(object, type = c("robust", "observed", "outer"), reference = NULL, ...)
 }
 \arguments{
 \item{object}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}
+
+\item{type}{\code{"robust"} for the sandwich, \code{"observed"} for the inverse of the observed
+information, or \code{"outer"} for the inverse of the outer product of the scores.}
+
+\item{reference}{The class that the others are compared with; by default the last.}
 
 \item{...}{Ignored.}
 }
 \value{
 A list that prints the chosen model's \code{criteria}, its class \code{sizes}, and its \code{means},
-standard deviations (\code{sds}) and, where the model has them, \code{correlations} within classes.
+\code{variances} and, where the model has them, \code{correlations} within classes and the \code{effects} of
+covariates. \code{errors} holds the standard errors of the proportions, means and variances.
 }
 \description{
 Summarise a fit

@@ -64,7 +64,7 @@ test_that("data that cannot be fitted are refused with the cause", {
   expect_failure_of(fit_mixture(two()[1, , drop = FALSE]), "data", "1 row")
   expect_failure_of(fit_mixture(two()[0, ]), "data", "0 rows")
   expect_failure_of(fit_mixture(replace(two(), 105, Inf)), "data", "`v2`.*Inf in row 5")
-  expect_failure_of(fit_mixture(replace(two(), 105, NA)), "data", "`v2` has 1 missing")
+  expect_failure_of(fit_mixture(data.frame(two(), empty = NA)), "data", "`empty` has no values")
   expect_failure_of(fit_mixture(list(1, 2)), "argument", "data frame")
   expect_failure_of(fit_mixture(matrix(0, 2, 201)), "limit", "200")
 })
@@ -104,5 +104,6 @@ test_that("every container gives the same fit", {
   }
   expect_match(printed(fit), "100%s {x}", fixed = TRUE)
   labelled$v1[3] <- -999
-  expect_failure_of(fit_mixture(labelled), "data", "`v1` has 1 missing value")
+  frame$v1[3] <- NA
+  expect_identical(fit_mixture(labelled, 2, seed = 1)$loglik, fit_mixture(frame, 2, seed = 1)$loglik)
 })

@@ -18,7 +18,7 @@ test_that("the printed fit shows preferences and concerns", {
   expect_match(printed(fit), "BIC, AIC.*: EEE with 3 classes.*edge of the grid")
   expect_false(grepl("edge", printed(choose_fit(fit, 3))))
   expect_match(printed(summary(fit)), "Means by class.*Petal.Width.*Correlations in every class")
-  expect_match(printed(summary(fit_mixture(faithful$waiting, 2, "V"))), "Standard deviations")
+  expect_match(printed(summary(fit_mixture(faithful$waiting, 2, "V"))), "Variances by class")
 })
 
 test_that("predict() matches columns by name", {

@@ -127,7 +127,7 @@ pub fn climb(request: &Fields, job: &Job) -> Outcome {
     Ok(report(&candidates, &data))
 }
 
-/// Each row's posterior and log-density at `parameters`.
+/// Each row's posterior and log-density at `parameters`; `NA` for a row that cannot be used.
 pub fn posterior(request: &Fields, job: &Job) -> Outcome {
     let problem = Problem { strictness: Strictness::Off, ..Problem::new(request)? };
     let (code, mixture) = (request.text("model")?, problem::mixture(request.list("parameters")?)?);
@@ -135,11 +135,16 @@ pub fn posterior(request: &Fields, job: &Job) -> Outcome {
     let (mut posterior, mut log_density) = (r!(Doubles::new(rows * width)), r!(Doubles::new(rows)));
     let probabilities = posterior.as_real_slice_mut().unwrap_or_default();
     let log_densities = log_density.as_real_slice_mut().unwrap_or_default();
+    probabilities.fill(f64::na());
+    log_densities.fill(f64::na());
     job.run(|monitor| {
         let data = problem.data();
         let model = problem.model(&code, &data)?;
         let mixture = model.component.adopt(mixture);
-        let mut inputs = data.inputs_by_row().into_iter().peekable();
+        let mut inputs: Vec<_> =
+            data.inputs().map(|(input, row)| (row as u32, input as u32)).collect();
+        inputs.sort_unstable();
+        let mut inputs = inputs.into_iter().peekable();
         Ok(Pass::new(&model, mixture.class_count(), monitor).for_each_row(&mixture, |stored| {
             while let Some((_, input)) = inputs.next_if(|&(row, _)| row as usize == stored.row) {
                 log_densities[input as usize] = stored.log_likelihood;

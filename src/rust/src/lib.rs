@@ -4,6 +4,7 @@
 //! or `list(error = , message = )`: see [`job::guarded`].
 
 mod fit;
+mod inference;
 mod job;
 mod partition;
 mod problem;
@@ -28,6 +29,8 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "simulate" => replicate::simulate(&request, &job),
             "bootstrap_lrt" => replicate::bootstrap_lrt(&request, &job),
             "resample" => replicate::resample(&request, &job),
+            "information" => inference::information(&request, &job),
+            "is_nested" => inference::is_nested(&request),
             "agglomerate" => partition::agglomerate(&request, &job),
             "assign" => partition::assign(&request),
             _ => Err(job::Failure::Request(format!("unknown task `{task}`"))),

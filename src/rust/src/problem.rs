@@ -2,8 +2,10 @@
 
 use crate::job::Outcome;
 use crate::read::Fields;
-use latentmix_core::component::gaussian::{Gaussian, Normal, Prior, Specification, Strictness};
-use latentmix_core::data::{Data, Input};
+use latentmix_core::component::gaussian::{
+    Constraint, Gaussian, Normal, Prior, Specification, Strictness, Target,
+};
+use latentmix_core::data::{Data, Input, Rounding, Units};
 use latentmix_core::em::Control;
 use latentmix_core::linalg::Symmetric;
 use latentmix_core::membership::Membership;
@@ -17,6 +19,9 @@ pub struct Problem<'a> {
     pub strictness: Strictness,
     /// With the code of the model that each is for.
     pub priors: Vec<(String, Prior)>,
+    pub constraints: Vec<Constraint>,
+    pub clusters: Option<Vec<usize>>,
+    pub has_frequencies: bool,
 }
 
 impl<'a> Problem<'a> {
@@ -29,8 +34,17 @@ impl<'a> Problem<'a> {
             input: Input {
                 columns: request.columns("columns")?,
                 labels: request.optional("labels", Fields::numbers)?,
-                weights: None,
+                weights: request.optional("weights", Fields::numbers)?,
+                covariates: request.optional("covariates", Fields::columns)?.unwrap_or_default(),
+                rounding: request
+                    .optional("rounding", Fields::list)?
+                    .map(rounding)
+                    .transpose()?
+                    .unwrap_or_default(),
             },
+            constraints: constraints(request)?,
+            clusters: request.optional("clusters", Fields::counts)?,
+            has_frequencies: request.optional("frequencies", Fields::flag)?.unwrap_or(false),
             membership: Membership {
                 equal: request.optional("equal", Fields::flag)?.unwrap_or(false),
                 noise: request.optional("noise", Fields::number)?,
@@ -47,24 +61,42 @@ impl<'a> Problem<'a> {
         Data::new(&self.input)
     }
 
+    pub fn units(&self, data: &Data) -> Units {
+        Units::new(data, &self.input, self.clusters.as_deref(), self.has_frequencies)
+    }
+
     pub fn row_count(&self) -> usize {
-        self.input.columns[0].len()
+        self.input.row_count()
     }
 
     pub fn model<'d>(&self, code: &str, data: &'d Data) -> Outcome<Model<'d, Gaussian>> {
         let priors =
             self.priors.iter().filter(|(model, _)| model == code).map(|(_, prior)| prior.clone());
-        let specification = Specification {
-            structure: code.parse()?,
-            strictness: self.strictness,
-            priors: priors.collect(),
-        };
-        Ok(Model {
-            data,
-            component: Gaussian::new(specification, data),
-            membership: self.membership,
-        })
+        let mut specification = Specification::named(code, data.variable_count())?;
+        specification.constraints.extend_from_slice(&self.constraints);
+        (specification.strictness, specification.priors) = (self.strictness, priors.collect());
+        Ok(Model::new(data, Gaussian::new(specification, data), self.membership))
     }
+}
+
+/// From a `step`, `floor` and `ceiling` for each variable; a step of 0 means no rounding.
+fn rounding(fields: &Fields) -> Outcome<Vec<Option<Rounding>>> {
+    let bounds = fields.numbers("floor")?.iter().zip(fields.numbers("ceiling")?);
+    let rounding =
+        |(&step, (&floor, &ceiling))| (step > 0.0).then_some(Rounding { step, floor, ceiling });
+    Ok(fields.numbers("step")?.iter().zip(bounds).map(rounding).collect())
+}
+
+/// Each has `values`, and `variables`: one for a mean, two for a variance or covariance.
+pub fn constraints(request: &Fields) -> Outcome<Vec<Constraint>> {
+    let constraint = |fields: &Fields| {
+        let target = match fields.counts("variables")?[..] {
+            [i, j] => Target::Covariance(i.max(j) - 1, i.min(j) - 1),
+            ref variables => Target::Mean(variables[0] - 1),
+        };
+        Ok(Constraint { target, values: fields.numbers("values")?.to_vec() })
+    };
+    request.optional("constraints", Fields::lists)?.into_iter().flatten().map(constraint).collect()
 }
 
 fn prior(fields: &Fields) -> Outcome<Prior> {
@@ -89,6 +121,7 @@ pub fn mixture(parameters: &Fields) -> Outcome<Mixture<Gaussian>> {
     let classes = means.chunks_exact(dim).zip(covariances.chunks_exact(dim * dim)).map(class);
     Ok(Mixture {
         proportions: parameters.numbers("proportions")?.to_vec(),
+        logits: parameters.optional("logits", Fields::numbers)?.unwrap_or_default().to_vec(),
         classes: classes.collect(),
     })
 }

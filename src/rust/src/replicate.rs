@@ -14,8 +14,11 @@ pub fn simulate(request: &Fields, job: &Job) -> Outcome {
     let mixture = problem::mixture(request.list("parameters")?)?;
     let shape = (request.count("rows")?, mixture.classes[0].mean.len());
     let (count, stream) = (request.count("samples")?, problem::stream(request)?);
+    let covariates = request.optional("covariates", Fields::columns)?.unwrap_or_default();
     let samples = job.run(|monitor| {
-        let draw = |index| Ok(Sample::draw(&mixture, shape, &mut stream.index(index).generator())?);
+        let draw = |index| {
+            Ok(Sample::draw(&mixture, &covariates, shape, &mut stream.index(index).generator())?)
+        };
         (0..count).take_while(|_| !monitor.is_cancelled()).map(draw).collect::<Outcome<Vec<_>>>()
     })?;
     let to_r = |sample: Sample| {
@@ -73,7 +76,13 @@ pub fn resample(request: &Fields, job: &Job) -> Outcome {
     let refits = job.run(|monitor| {
         let data = problem.data();
         let model = problem.model(&code, &data)?;
-        Ok(resampling.run(&model, &model.component.adopt(fitted), stream, monitor))
+        Ok(resampling.run(
+            &model,
+            &model.component.adopt(fitted),
+            &problem.units(&data),
+            stream,
+            monitor,
+        ))
     })?;
     let parameters =
         refits.iter().map(|refit| refit.mixture.as_ref().map_or(r!(NULL), write::parameters));

@@ -12,6 +12,7 @@ pub fn parameters(mixture: &Mixture<Gaussian>) -> Robj {
     };
     list!(
         proportions = &mixture.proportions,
+        logits = &mixture.logits,
         means = mixture.classes.iter().flat_map(|class| class.mean.clone()).collect::<Vec<_>>(),
         covariances = mixture.classes.iter().flat_map(covariance).collect::<Vec<_>>()
     )

@@ -10,11 +10,13 @@
 //! | [`model`] | The three above put together, and a point in their parameter space |
 //! | [`em`] | The accelerated, monotone EM driver |
 //! | [`search`] | Starts, the grid of models and class counts, canonical class order |
+//! | [`inference`] | Observed information and case scores |
 //! | [`replicate`] | Simulate, refit, keep a row |
 
 pub mod component;
 pub mod data;
 pub mod em;
+pub mod inference;
 pub mod linalg;
 pub mod membership;
 pub mod model;

@@ -3,6 +3,7 @@
 use crate::component::{Collapse, Component};
 use crate::data::Data;
 use crate::membership::Membership;
+use crate::membership::logit::{self, Logit};
 
 /// A class with less than half a row is empty.
 const SMALLEST_CLASS: f64 = 0.5;
@@ -11,21 +12,35 @@ pub struct Model<'a, C> {
     pub data: &'a Data,
     pub component: C,
     pub membership: Membership,
+    /// Where the data have covariates, this gives the class probabilities.
+    pub logit: Option<Logit>,
 }
 
 pub struct Mixture<C: Component> {
-    /// One for each class, and then one for noise if the membership has it.
+    /// One for each class, and then one for noise if the membership has it. With covariates,
+    /// they are averages over the rows.
     pub proportions: Vec<f64>,
+    /// Each class's coefficients on the covariates, intercept first; empty without covariates.
+    pub logits: Vec<f64>,
     pub classes: Vec<C::Class>,
 }
 
 impl<C: Component> Clone for Mixture<C> {
     fn clone(&self) -> Self {
-        Self { proportions: self.proportions.clone(), classes: self.classes.clone() }
+        Self {
+            proportions: self.proportions.clone(),
+            logits: self.logits.clone(),
+            classes: self.classes.clone(),
+        }
     }
 }
 
+/// The edits need not leave proportions that sum to 1: [`Model::constrain`] rescales them.
 impl<C: Component> Mixture<C> {
+    pub fn new(proportions: Vec<f64>, classes: Vec<C::Class>) -> Self {
+        Self { proportions, logits: Vec::new(), classes }
+    }
+
     pub fn class_count(&self) -> usize {
         self.classes.len()
     }
@@ -33,15 +48,61 @@ impl<C: Component> Mixture<C> {
     pub fn sizes(&self, data: &Data) -> Vec<f64> {
         self.proportions.iter().map(|proportion| proportion * data.total_weight()).collect()
     }
+
+    fn logits_of(&self, k: usize) -> std::ops::Range<usize> {
+        let count = self.logits.len() / self.class_count();
+        k * count..(k + 1) * count
+    }
+
+    pub fn set_proportion(&mut self, k: usize, proportion: f64) {
+        if let Some(intercept) = self.logits_of(k).next() {
+            self.logits[intercept] += (proportion / self.proportions[k]).ln();
+        }
+        self.proportions[k] = proportion;
+    }
+
+    /// Adds a class that depends on the covariates as class `like` does.
+    pub fn push(&mut self, class: C::Class, proportion: f64, like: usize) {
+        self.logits.extend_from_within(self.logits_of(like));
+        self.proportions.insert(self.class_count(), self.proportions[like]);
+        self.classes.push(class);
+        self.set_proportion(self.class_count() - 1, proportion);
+    }
+
+    pub fn remove(&mut self, k: usize) {
+        self.logits.drain(self.logits_of(k));
+        self.proportions.remove(k);
+        self.classes.remove(k);
+    }
+
+    /// Puts class `order[k]` in place `k`.
+    pub fn permute(&mut self, order: &[usize]) {
+        let before = self.clone();
+        self.logits.clear();
+        for (to, &from) in order.iter().enumerate() {
+            self.proportions[to] = before.proportions[from];
+            self.classes[to] = before.classes[from].clone();
+            self.logits.extend_from_slice(&before.logits[before.logits_of(from)]);
+        }
+        if !self.logits.is_empty() {
+            logit::rebase(&mut self.logits, before.logits_of(0).len());
+        }
+    }
 }
 
-impl<C: Component> Model<'_, C> {
+impl<'a, C: Component> Model<'a, C> {
+    pub fn new(data: &'a Data, component: C, membership: Membership) -> Self {
+        Self { data, component, membership, logit: Logit::new(data) }
+    }
+
     pub fn for_data<'b>(&self, data: &'b Data) -> Model<'b, C> {
-        Model { data, component: self.component.for_data(data), membership: self.membership }
+        Model::new(data, self.component.for_data(data), self.membership)
     }
 
     pub fn parameter_count(&self, class_count: usize) -> usize {
-        self.component.parameter_count(class_count) + self.membership.parameter_count(class_count)
+        let per_class = self.data.covariate_count().max(1);
+        self.component.parameter_count(class_count)
+            + per_class * self.membership.parameter_count(class_count)
     }
 
     /// The M-step for `membership(input row, class)`, which need not be 0 or 1.
@@ -50,12 +111,12 @@ impl<C: Component> Model<'_, C> {
         class_count: usize,
         membership: impl Fn(usize, usize) -> f64,
     ) -> Result<Mixture<C>, Collapse> {
-        let mut mixture = Mixture { proportions: Vec::new(), classes: Vec::new() };
+        let mut mixture = Mixture::new(Vec::new(), Vec::new());
         let mut copies = vec![0.0; self.data.row_count()];
-        self.data.rows_of_input().for_each(|row| copies[row] += 1.0);
+        self.data.inputs().for_each(|(_, row)| copies[row] += 1.0);
         for k in 0..self.membership.width(class_count) {
             let mut shares = vec![0.0; self.data.row_count()];
-            for (input, row) in self.data.rows_of_input().enumerate() {
+            for (input, row) in self.data.inputs() {
                 shares[row] += membership(input, k) * self.data.weight(row) / copies[row];
             }
             let size: f64 = shares.iter().sum();
@@ -67,19 +128,19 @@ impl<C: Component> Model<'_, C> {
                 mixture.classes.push(self.component.estimate(self.data, &shares));
             }
         }
-        let (mut work, _) = self.component.workspace(class_count, mixture.proportions.len());
+        let mut work = self.component.workspace(class_count, mixture.proportions.len());
         self.component.maximize_from(&mut mixture.classes, &mixture.proportions, &mut work)?;
         self.membership.constrain(&mut mixture.proportions);
         Ok(mixture)
     }
 
-    /// Moves a mixture to the closest one that the model allows.
+    /// Moves a mixture to a close one that the model allows.
     pub fn constrain(
         &self,
         mixture: &mut Mixture<C>,
         work: &mut C::Workspace,
     ) -> Result<(), Collapse> {
-        if mixture.proportions.iter().any(|&proportion| proportion < 0.0) {
+        if mixture.proportions.iter().any(|&proportion| proportion.is_nan() || proportion < 0.0) {
             return Err(Collapse::Empty);
         }
         // The component's M-step sees class sizes, which the proportions stand in for.
@@ -87,19 +148,56 @@ impl<C: Component> Model<'_, C> {
         mixture.proportions.iter_mut().for_each(|proportion| *proportion *= total);
         self.component.constrain(&mut mixture.classes, &mixture.proportions, work)?;
         self.membership.constrain(&mut mixture.proportions);
+        let count = self.data.covariate_count();
+        if mixture.logits.len() != count * mixture.class_count() {
+            mixture.logits = vec![0.0; count * mixture.class_count()];
+            for (class, proportion) in
+                mixture.logits.chunks_mut(count.max(1)).zip(&mixture.proportions)
+            {
+                class[0] = proportion.ln();
+            }
+        }
+        if count > 0 {
+            logit::rebase(&mut mixture.logits, count);
+        }
         Ok(())
     }
 
-    /// Replaces `out` by the proportions and the component's coordinates.
+    /// Replaces `out` by the proportions, the logits and the component's coordinates.
     pub fn pack(&self, mixture: &Mixture<C>, out: &mut Vec<f64>) {
         out.clone_from(&mixture.proportions);
+        out.extend_from_slice(&mixture.logits);
         self.component.pack(&mixture.classes, out);
     }
 
     pub fn unpack(&self, packed: &[f64], mixture: &mut Mixture<C>) {
-        let (proportions, classes) = packed.split_at(mixture.proportions.len());
+        let (proportions, rest) = packed.split_at(mixture.proportions.len());
+        let (logits, classes) = rest.split_at(mixture.logits.len());
         mixture.proportions.copy_from_slice(proportions);
+        mixture.logits.copy_from_slice(logits);
         self.component.unpack(classes, &mut mixture.classes);
+    }
+
+    /// Multiplies a packed step by the complete-data information; for logits, by its bound.
+    pub fn apply_information(
+        &self,
+        sizes: &[f64],
+        step: &[f64],
+        out: &mut [f64],
+        work: &mut C::Workspace,
+    ) {
+        let (width, total) = (sizes.len(), self.data.total_weight());
+        let end = width + width * self.data.covariate_count();
+        match &self.logit {
+            Some(logit) => {
+                out[..width].fill(0.0);
+                logit.apply_bound(&step[width..end], &mut out[width..end]);
+            }
+            None => {
+                (0..width).for_each(|k| out[k] = total * total * step[k] / sizes[k].max(1e-100))
+            }
+        }
+        self.component.apply_information(sizes, &step[end..], &mut out[end..], work);
     }
 }
 

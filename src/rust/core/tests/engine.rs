@@ -1,6 +1,6 @@
 //! Seeded property tests of the kernels and the EM driver against naive formulas.
 
-use latentmix_core::component::gaussian::{Gaussian, Normal, Structure};
+use latentmix_core::component::gaussian::{Gaussian, Normal, Specification};
 use latentmix_core::data::{Data, Input};
 use latentmix_core::em::{Climber, Control, Pass};
 use latentmix_core::linalg::{Symmetric, eigen};
@@ -35,8 +35,8 @@ fn data(columns: &[Vec<f64>], arch: Arch) -> Data {
 }
 
 fn model<'a>(code: &str, data: &'a Data) -> Model<'a, Gaussian> {
-    let component = Gaussian::new(code.parse::<Structure>().unwrap().into(), data);
-    Model { data, component, membership: Membership::default() }
+    let component = Gaussian::new(Specification::named(code, data.variable_count()).unwrap(), data);
+    Model::new(data, component, Membership::default())
 }
 
 fn climb(

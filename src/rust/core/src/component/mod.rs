@@ -1,4 +1,7 @@
 //! What a family of class distributions must provide. Everything else is written against this.
+//!
+//! [`Component`] is what EM needs, [`Searchable`] adds start values and simulation, and
+//! [`Scored`] adds the derivatives behind standard errors.
 
 pub mod gaussian;
 
@@ -24,31 +27,29 @@ pub enum Collapse {
     BelowSimpler,
 }
 
-/// The working space that a pass over the data needs for a component.
-#[derive(Clone, Copy)]
-pub struct Needs {
-    /// The length of the vector of sufficient statistics.
-    pub sums: usize,
-    /// Columns of scratch space for each row of a block.
-    pub scratch_columns: usize,
+/// A block's posteriors times its case weights, `[tile][class]`, and their sum for each class.
+pub struct Shares<'a, S: Simd> {
+    pub tiles: &'a [Tile<S>],
+    pub sizes: &'a [f64],
 }
 
-/// Class distributions for one data set. In the vector methods, `[tile][class]` buffers have
-/// `width` columns, of which the first belong to this component's classes.
+/// Class distributions for one data set. `[tile][class]` buffers have `width` columns, of which
+/// the first belong to this component's classes.
 pub trait Component: Send + Sync + Sized {
     /// One class's parameters. They need not obey the constraints until [`Self::constrain`].
     type Class: Clone + Send + Sync;
     /// Everything that an iteration needs besides the parameters, so that it allocates nothing.
     type Workspace: Send + Sync;
+    /// What each thread of a pass may write to, from a block's densities to its statistics.
+    type Scratch: Send;
 
-    /// Keys the random streams, so it must tell the models of a grid apart.
-    fn name(&self) -> String;
     /// The same model for other rows.
     fn for_data(&self, data: &Data) -> Self;
     fn parameter_count(&self, class_count: usize) -> usize;
-    /// Whether `other` is this model with constraints lifted.
-    fn is_nested_in(&self, other: &Self) -> bool;
-    fn workspace(&self, class_count: usize, width: usize) -> (Self::Workspace, Needs);
+    fn workspace(&self, class_count: usize, width: usize) -> Self::Workspace;
+    fn scratch(&self, data: &Data, class_count: usize) -> Self::Scratch;
+    /// The length of the vector of sufficient statistics.
+    fn sum_count(&self, class_count: usize) -> usize;
 
     /// Gets ready for a pass at these parameters. The log-densities may leave out a term that
     /// all classes share; the result is that term's weighted sum over the rows.
@@ -67,22 +68,23 @@ pub trait Component: Send + Sync + Sized {
         simd: S,
         work: &Self::Workspace,
         block: &Block,
-        scratch: &mut [Tile<S>],
+        scratch: &mut Self::Scratch,
         out: &mut [Tile<S>],
     );
 
-    /// Adds a block's sufficient statistics; `shares` is posterior times case weight.
+    /// Adds the sufficient statistics of the block whose densities were last asked for.
     fn accumulate<S: Simd>(
         &self,
         simd: S,
         work: &Self::Workspace,
         block: &Block,
-        shares: &[Tile<S>],
-        scratch: &mut [Tile<S>],
+        shares: Shares<S>,
+        scratch: &mut Self::Scratch,
         sums: &mut [f64],
     );
 
-    /// The M-step after a pass at `current`, whose expected class sizes were `sizes`.
+    /// The M-step after a pass at `current`, whose expected class sizes were `sizes`. It need
+    /// only improve on `current`.
     fn maximize(
         &self,
         sums: &[f64],
@@ -92,22 +94,11 @@ pub trait Component: Send + Sync + Sized {
         work: &mut Self::Workspace,
     ) -> Result<(), Collapse>;
 
-    /// The rest of an M-step, given each class's unconstrained estimate.
-    fn maximize_from(
-        &self,
-        classes: &mut [Self::Class],
-        sizes: &[f64],
-        work: &mut Self::Workspace,
-    ) -> Result<(), Collapse>;
-
-    /// The log prior density of the prepared parameters, up to a constant; 0 without a prior.
-    fn log_prior(&self, classes: &[Self::Class], work: &mut Self::Workspace) -> f64;
-
     /// One class's unconstrained estimate from pairs of a stored row and its weight in the class.
     fn estimate(&self, data: &Data, shares: &[(usize, f64)]) -> Self::Class;
 
-    /// Replaces unconstrained classes, perhaps another model's, by the closest that this model
-    /// allows: the M-step for data that have exactly their moments.
+    /// Replaces unconstrained classes, perhaps another model's, by close ones that this model
+    /// allows. Classes that it already allows stay as they are.
     fn constrain(
         &self,
         classes: &mut [Self::Class],
@@ -115,12 +106,27 @@ pub trait Component: Send + Sync + Sized {
         work: &mut Self::Workspace,
     ) -> Result<(), Collapse>;
 
-    /// Appends the coordinates in which EM steps are extrapolated.
+    /// The rest of an M-step, given each class's unconstrained estimate.
+    fn maximize_from(
+        &self,
+        classes: &mut [Self::Class],
+        sizes: &[f64],
+        work: &mut Self::Workspace,
+    ) -> Result<(), Collapse> {
+        self.constrain(classes, sizes, work)
+    }
+
+    /// The log prior density of the prepared parameters, up to a constant.
+    fn log_prior(&self, _classes: &[Self::Class], _work: &mut Self::Workspace) -> f64 {
+        0.0
+    }
+
+    /// Appends the coordinates in which EM steps are extrapolated and derivatives are taken.
     fn pack(&self, classes: &[Self::Class], out: &mut Vec<f64>);
     fn unpack(&self, packed: &[f64], classes: &mut [Self::Class]);
 
     /// Multiplies a packed step by the complete-data information at the prepared parameters.
-    /// For the EM step, that is the gradient of the log-likelihood.
+    /// For the EM step, that is close to the gradient of the log-likelihood.
     fn apply_information(
         &self,
         sizes: &[f64],
@@ -131,6 +137,17 @@ pub trait Component: Send + Sync + Sized {
 
     /// The checks on a finished solution that are too slow or too strict for every iteration.
     fn check(&self, classes: &[Self::Class], sizes: &[f64]) -> Result<(), Collapse>;
+}
+
+pub trait Searchable: Component {
+    /// Keys the random streams, so it must tell the models of a grid apart.
+    fn name(&self) -> String;
+
+    /// Whether `other` is this model with constraints lifted.
+    fn is_nested_in(&self, other: &Self) -> bool;
+
+    /// Whether constraints tell the classes apart, so that they must keep their numbers.
+    fn has_numbered_classes(&self) -> bool;
 
     /// A class's position on each variable, free of units.
     fn profile(&self, class: &Self::Class) -> Vec<f64>;
@@ -138,7 +155,7 @@ pub trait Component: Send + Sync + Sized {
     /// How unlike two classes are; 0 for equal ones.
     fn divergence(&self, pair: [&Self::Class; 2]) -> f64;
 
-    /// A class around a row, whose variances are `spread` times those of `like`.
+    /// A class around a row, whose variances are `spread` times those of `like`, or of the data.
     fn class_at(&self, row: &[f64], like: Option<&Self::Class>, spread: f64) -> Self::Class;
 
     /// Two random halves that together resemble `class`.
@@ -151,4 +168,34 @@ pub trait Component: Send + Sync + Sized {
     fn sampler(
         class: &Self::Class,
     ) -> Result<impl Fn(&mut Generator, &mut [f64]) + Send + Sync, Collapse>;
+}
+
+/// A direction in packed coordinates, as its non-zero entries.
+pub type Tangent = Vec<(usize, f64)>;
+
+pub trait Scored: Component {
+    /// A direction for each free parameter. They are laid out at `estimate` and carried to the
+    /// nearby `at`, where a move along one must leave it and all later ones within the model.
+    fn tangents(&self, estimate: &[Self::Class], at: &[Self::Class]) -> Vec<Tangent>;
+
+    /// The packed gradient of the log-likelihood, from a pass at `classes`.
+    fn gradient(
+        &self,
+        sums: &[f64],
+        sizes: &[f64],
+        classes: &[Self::Class],
+        work: &mut Self::Workspace,
+        out: &mut [f64],
+    );
+
+    /// Adds to `out` the packed gradient of each class's log-density at a stored row, times its
+    /// share. The workspace keeps the shared term and is prepared for `classes`.
+    fn add_case_score(
+        &self,
+        row: (&Data, usize),
+        shares: &[f64],
+        prepared: (&[Self::Class], &Self::Workspace),
+        scratch: &mut Self::Scratch,
+        out: &mut [f64],
+    );
 }

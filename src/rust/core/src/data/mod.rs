@@ -1,58 +1,65 @@
-//! The rows to be modelled: sorted, with equal rows merged, centred and laid out in tiles.
+//! The rows to be modelled: sorted, with equal rows merged, centred and laid out in blocks that
+//! each have one pattern of missing values.
 //!
 //! Sorting makes every result independent of the order of the input rows.
 
+mod input;
 mod neighborhoods;
 mod sample;
 mod scale;
+mod units;
 
+pub use input::Input;
 pub use neighborhoods::Neighborhood;
-pub use scale::Scale;
+pub use scale::{Rounding, Scale};
+pub use units::Units;
 
 use crate::simd::{self, Table};
+use input::UNUSED;
 use pulp::Arch;
 use rayon::prelude::*;
-use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::OnceLock;
-
-/// Merged rows need a logarithm each, so merging pays only when it leaves less than this share.
-const WORTH_MERGING: f64 = 0.85;
-
-/// Finite values in columns of equal, non-zero length.
-#[derive(Clone, Default)]
-pub struct Input<'a> {
-    pub columns: Vec<&'a [f64]>,
-    /// Positive case weights.
-    pub weights: Option<&'a [f64]>,
-    /// Known classes counted from 1, with 0 for unknown.
-    pub labels: Option<&'a [f64]>,
-}
 
 #[derive(Clone)]
 pub struct Data {
     arch: Arch,
     tile_rows: usize,
     scales: Vec<Scale>,
-    row_count: usize,
     total_weight: f64,
     has_unit_weights: bool,
-    /// Less each variable's `Scale::center`.
+    spans: Vec<Span>,
+    /// Where each stored row is in the tables, which pad each block to whole tiles.
+    positions: Vec<u32>,
+    /// Less each variable's `Scale::center`, and 0 where missing.
     values: Table,
     weights: Table,
     labels: Option<Table>,
+    covariates: Option<Table>,
+    covariate_count: usize,
     row_of_input: Vec<u32>,
     neighborhoods: OnceLock<Vec<Vec<Neighborhood>>>,
 }
 
-/// A run of whole tiles small enough to stay in the first-level cache.
+/// The stored rows of a block, and the variables that they lack.
+#[derive(Clone)]
+struct Span {
+    rows: Range<usize>,
+    missing: Vec<usize>,
+}
+
+/// A run of rows small enough to stay in the first-level cache. The slices hold whole tiles, in
+/// which the padding rows have weight zero.
 pub struct Block<'a> {
-    /// Includes the padding rows of the last tile, whose weight is zero.
     pub rows: Range<usize>,
+    pub padded_rows: usize,
+    pub missing: &'a [usize],
     pub values: &'a [f64],
     /// `None` when every row has weight 1.
     pub weights: Option<&'a [f64]>,
     pub labels: Option<&'a [f64]>,
+    /// Empty without covariates.
+    pub covariates: &'a [f64],
 }
 
 impl Data {
@@ -61,55 +68,71 @@ impl Data {
     }
 
     pub fn for_arch(input: &Input, arch: Arch) -> Self {
-        let measure = |column: &&[f64]| Scale::measure(column, input.weights);
-        Self::with_scales(input, input.columns.par_iter().map(measure).collect(), arch)
+        let usable = input.usable_rows();
+        let measure = |(j, column): (usize, &&[f64])| {
+            let rows = usable.iter().map(|&row| (column[row as usize], input.weight(row as usize)));
+            let observed = rows.filter(|(value, _)| !value.is_nan()).collect();
+            Scale::measure(observed, input.rounding.get(j).copied().flatten())
+        };
+        Self::with_scales(input, input.columns.par_iter().enumerate().map(measure).collect(), arch)
     }
 
     fn with_scales(input: &Input, scales: Vec<Scale>, arch: Arch) -> Self {
-        let (sources, row_of_input) = distinct_rows(input);
-        let (row_count, tile_rows) = (sources.len(), simd::tile_rows(arch));
+        let (sources, row_of_input) = input.distinct_rows(&input.usable_rows());
+        let tile_rows = simd::tile_rows(arch);
+        let block_rows = (2048 / scales.len()).clamp(64, 256).next_multiple_of(tile_rows);
+        let (mut spans, mut positions, mut length) = (Vec::new(), Vec::new(), 0);
+        let same_gaps =
+            |&a: &u32, &b: &u32| input.missing_variables(a).eq(input.missing_variables(b));
+        for block in sources.chunk_by(same_gaps).flat_map(|pattern| pattern.chunks(block_rows)) {
+            let rows = positions.len()..positions.len() + block.len();
+            spans.push(Span { rows, missing: input.missing_variables(block[0]).collect() });
+            positions.extend(length as u32..(length + block.len()) as u32);
+            length += block.len().next_multiple_of(tile_rows);
+        }
         let gather = |columns: &[&[f64]], center: &dyn Fn(usize) -> f64| {
-            let mut table = Table::zeros(row_count, columns.len(), tile_rows);
+            let mut table = Table::zeros(length, columns.len(), tile_rows);
             for (j, column) in columns.iter().enumerate() {
                 let center = center(j);
-                for (row, &source) in sources.iter().enumerate() {
-                    table.set(row, j, column[source as usize] - center);
+                for (&position, &source) in positions.iter().zip(&sources) {
+                    let value = column[source as usize] - center;
+                    table.set(position as usize, j, if value.is_nan() { 0.0 } else { value });
                 }
             }
             table
         };
-        let mut weights = Table::zeros(row_count, 1, tile_rows);
-        for (source, &row) in row_of_input.iter().enumerate() {
-            let weight = input.weights.map_or(1.0, |weights| weights[source]);
-            weights.set(row as usize, 0, weights.get(row as usize, 0) + weight);
+        let mut weights = vec![0.0; sources.len()];
+        for (source, &row) in row_of_input.iter().enumerate().filter(|&(_, &row)| row != UNUSED) {
+            weights[row as usize] += input.weight(source);
         }
-        Self {
+        let has_covariates = !input.covariates.is_empty();
+        let data = Self {
             arch,
             tile_rows,
-            row_count,
-            total_weight: (0..row_count).map(|row| weights.get(row, 0)).sum(),
-            has_unit_weights: (0..row_count).all(|row| weights.get(row, 0) == 1.0),
+            total_weight: 0.0,
+            has_unit_weights: false,
             values: gather(&input.columns, &|j| scales[j].center),
+            weights: Table::zeros(length, 1, tile_rows),
             labels: input.labels.map(|labels| gather(&[labels], &|_| 0.0)),
-            weights,
+            covariates: has_covariates.then(|| gather(&input.covariates, &|_| 0.0)),
+            covariate_count: input.covariates.len(),
+            spans,
+            positions,
             scales,
             row_of_input,
             neighborhoods: OnceLock::new(),
-        }
+        };
+        data.with_weights(&weights)
     }
 
     /// The same stored rows with other weights, which may be zero.
-    pub fn reweighted(&self, weights: &[f64]) -> Self {
-        let mut data =
-            Self { has_unit_weights: false, total_weight: weights.iter().sum(), ..self.clone() };
-        weights.iter().enumerate().for_each(|(row, &weight)| data.weights.set(row, 0, weight));
-        data
-    }
-
-    /// Each stored row, as many times as its weight says.
-    pub fn cases(&self) -> impl Iterator<Item = usize> + '_ {
-        (0..self.row_count)
-            .flat_map(|row| std::iter::repeat_n(row, self.weight(row).round() as usize))
+    pub fn with_weights(mut self, weights: &[f64]) -> Self {
+        for (&position, &weight) in self.positions.iter().zip(weights) {
+            self.weights.set(position as usize, 0, weight);
+        }
+        self.total_weight = weights.iter().sum();
+        self.has_unit_weights = weights.iter().all(|&weight| weight == 1.0);
+        self
     }
 
     pub fn arch(&self) -> Arch {
@@ -124,9 +147,14 @@ impl Data {
         self.scales.len()
     }
 
+    /// Counting the intercept; 0 without covariates.
+    pub fn covariate_count(&self) -> usize {
+        self.covariate_count
+    }
+
     /// The number of stored rows, after merging.
     pub fn row_count(&self) -> usize {
-        self.row_count
+        self.positions.len()
     }
 
     /// The sample size.
@@ -138,47 +166,78 @@ impl Data {
         self.labels.is_some()
     }
 
-    /// The stored row that stands for each input row.
-    pub fn rows_of_input(&self) -> impl ExactSizeIterator<Item = usize> + '_ {
-        self.row_of_input.iter().map(|&row| row as usize)
+    pub fn has_missing(&self) -> bool {
+        self.spans.last().is_some_and(|span| !span.missing.is_empty())
     }
 
-    /// Pairs of a stored row and an input row that it stands for, in order of stored row.
-    pub fn inputs_by_row(&self) -> Vec<(u32, u32)> {
-        let mut pairs: Vec<(u32, u32)> = self.row_of_input.iter().copied().zip(0..).collect();
-        pairs.sort_unstable();
-        pairs
+    /// Each usable input row, with the stored row that stands for it.
+    pub fn inputs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        let used = self.row_of_input.iter().enumerate().filter(|&(_, &row)| row != UNUSED);
+        used.map(|(input, &row)| (input, row as usize))
+    }
+
+    /// Each stored row, as many times as its weight says.
+    pub fn cases(&self) -> impl Iterator<Item = usize> + Clone + '_ {
+        (0..self.row_count())
+            .flat_map(|row| std::iter::repeat_n(row, self.weight(row).round() as usize))
     }
 
     pub fn weight(&self, row: usize) -> f64 {
-        self.weights.get(row, 0)
+        self.weights.get(self.positions[row] as usize, 0)
     }
 
-    /// A stored row in the user's units.
+    fn centered(&self, row: usize, variable: usize) -> f64 {
+        self.values.get(self.positions[row] as usize, variable)
+    }
+
+    /// A stored row in the user's units, with a variable's median where it is missing.
     pub fn row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
-        let scales = self.scales.iter().enumerate();
-        scales.map(move |(j, scale)| self.values.get(row, j) + scale.center)
+        self.scales.iter().enumerate().map(move |(j, scale)| self.centered(row, j) + scale.center)
     }
 
-    /// The most rows in a block.
-    pub fn block_rows(&self) -> usize {
-        let preferred = (2048 / self.variable_count()).clamp(64, 256);
-        preferred.min(self.row_count).next_multiple_of(self.tile_rows)
+    pub fn missing(&self, row: usize) -> &[usize] {
+        &self.spans[self.spans.partition_point(|span| span.rows.end <= row)].missing
+    }
+
+    pub fn covariates(&self, row: usize) -> impl Iterator<Item = f64> + Clone + '_ {
+        let position = self.positions[row] as usize;
+        self.covariates
+            .iter()
+            .flat_map(move |table| (0..self.covariate_count).map(move |j| table.get(position, j)))
     }
 
     pub fn block_count(&self) -> usize {
-        self.row_count.div_ceil(self.block_rows())
+        self.spans.len()
     }
 
+    /// The most padded rows in a block.
+    pub fn block_rows(&self) -> usize {
+        self.spans
+            .iter()
+            .map(|span| span.rows.len())
+            .max()
+            .unwrap_or(0)
+            .next_multiple_of(self.tile_rows)
+    }
+
+    #[inline]
     pub fn block(&self, index: usize) -> Block<'_> {
-        let start = index * self.block_rows();
-        let end = (start + self.block_rows()).min(self.row_count.next_multiple_of(self.tile_rows));
-        let is_weighted = !self.has_unit_weights || end > self.row_count;
+        let Span { rows, missing } = &self.spans[index];
+        let (start, padded_rows) =
+            (self.positions[rows.start] as usize, rows.len().next_multiple_of(self.tile_rows));
+        let stored = || start..start + padded_rows;
+        let is_weighted = !self.has_unit_weights || padded_rows > rows.len();
         Block {
-            rows: start..end,
-            values: self.values.rows(start..end),
-            weights: is_weighted.then(|| self.weights.rows(start..end)),
-            labels: self.labels.as_ref().map(|labels| labels.rows(start..end)),
+            rows: rows.clone(),
+            padded_rows,
+            missing,
+            values: self.values.rows(stored()),
+            weights: is_weighted.then(|| self.weights.rows(stored())),
+            labels: self.labels.as_ref().map(|labels| labels.rows(stored())),
+            covariates: self
+                .covariates
+                .as_ref()
+                .map_or(&[], |covariates| covariates.rows(stored())),
         }
     }
 
@@ -186,30 +245,4 @@ impl Data {
     pub fn block_table(&self, columns: usize) -> Table {
         Table::zeros(self.block_rows(), columns, self.tile_rows)
     }
-}
-
-/// The input row behind each stored row, and the stored row for each input row.
-fn distinct_rows(input: &Input) -> (Vec<u32>, Vec<u32>) {
-    let keys: Vec<&[f64]> = input.columns.iter().copied().chain(input.labels).collect();
-    let by_value = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or(Ordering::Equal);
-    // Carrying the first key avoids a cache miss in nearly every comparison.
-    let compare = |a: &(f64, u32), b: &(f64, u32)| {
-        by_value(a.0, b.0).then_with(|| {
-            let mut rest = keys.iter().map(|key| by_value(key[a.1 as usize], key[b.1 as usize]));
-            rest.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-        })
-    };
-    let mut order: Vec<(f64, u32)> = keys[0].iter().copied().zip(0..).collect();
-    order.sort_unstable_by(compare);
-    let distinct = order.chunk_by(|a, b| compare(a, b).is_eq()).count();
-    let merge = (distinct as f64) < WORTH_MERGING * order.len() as f64;
-    let mut sources = Vec::new();
-    let mut row_of_input = vec![0; order.len()];
-    for equal_rows in order.chunk_by(|a, b| merge && compare(a, b).is_eq()) {
-        for &(_, source) in equal_rows {
-            row_of_input[source as usize] = sources.len() as u32;
-        }
-        sources.push(equal_rows[0].1);
-    }
-    (sources, row_of_input)
 }

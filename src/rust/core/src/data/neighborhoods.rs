@@ -20,7 +20,7 @@ impl Data {
     }
 
     fn find_neighborhoods(&self) -> Vec<Vec<Neighborhood>> {
-        let (count, dim) = (self.row_count, self.variable_count());
+        let (count, dim) = (self.row_count(), self.variable_count());
         let sizes: Vec<usize> = [30, 12, 5]
             .iter()
             .map(|rows| rows * (dim + 1))
@@ -28,7 +28,7 @@ impl Data {
             .collect();
         let standardized = |j: usize| -> Vec<f32> {
             let unit = self.scales[j].variance.sqrt();
-            (0..count).map(|row| (self.values.get(row, j) / unit) as f32).collect()
+            (0..count).map(|row| (self.centered(row, j) / unit) as f32).collect()
         };
         let columns: Vec<Vec<f32>> = (0..dim).map(standardized).collect();
         let mut found: Vec<Vec<Neighborhood>> = sizes.iter().map(|_| Vec::new()).collect();

@@ -16,34 +16,72 @@ pub struct Scale {
     /// The extreme values, where scores pile up at them.
     pub floor: Option<f64>,
     pub ceiling: Option<f64>,
+    /// Where the model has the interval likelihood. It overrides what the values suggest.
+    pub rounding: Option<Rounding>,
 }
 
-/// A distinct value and the number of rows that have it.
-type Level = (f64, usize);
+/// A distinct value and the weight of the rows that have it.
+type Level = (f64, f64);
+
+/// The user's account of how a variable was recorded; a missing bound is infinite.
+#[derive(Clone, Copy, Debug)]
+pub struct Rounding {
+    pub step: f64,
+    pub floor: f64,
+    pub ceiling: f64,
+}
+
+impl Rounding {
+    /// The true values that are recorded as `score`.
+    pub fn interval(self, score: f64) -> (f64, f64) {
+        let (low, high) = (score - self.step / 2.0, score + self.step / 2.0);
+        (
+            if low < self.floor { f64::NEG_INFINITY } else { low },
+            if high > self.ceiling { f64::INFINITY } else { high },
+        )
+    }
+}
 
 impl Scale {
-    pub fn measure(column: &[f64], weights: Option<&[f64]>) -> Self {
-        let mut sorted = column.to_vec();
-        sorted.sort_unstable_by(f64::total_cmp);
-        let center = sorted[sorted.len() / 2];
+    /// From each observed value and its weight.
+    pub fn measure(mut observed: Vec<Level>, rounding: Option<Rounding>) -> Self {
+        if observed.is_empty() {
+            observed.push((0.0, 1.0));
+        }
+        observed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let center = observed[observed.len() / 2].0;
         // 0.1 + 0.2 and 0.3 are the same score.
-        let is_same = |a: &f64, b: &f64| b - a <= 8.0 * f64::EPSILON * a.abs();
-        let levels: Vec<Level> = sorted.chunk_by(is_same).map(|run| (run[0], run.len())).collect();
-        let step = grid_step(&common_levels(&levels, column.len())).or_else(|| grid_step(&levels));
+        let is_same = |a: &Level, b: &Level| b.0 - a.0 <= 8.0 * f64::EPSILON * a.0.abs();
+        let weight = |run: &[Level]| run.iter().map(|level| level.1).sum::<f64>();
+        let levels: Vec<Level> =
+            observed.chunk_by(is_same).map(|run| (run[0].0, weight(run))).collect();
+        let total = weight(&levels);
+        let found_step =
+            || grid_step(&common_levels(&levels, total)).or_else(|| grid_step(&levels));
+        let step = rounding.map(|rounding| rounding.step).or_else(found_step);
         let is_rating = step.is_some() && levels.len() <= MOST_RATING_POINTS;
         let pile = |end: &Level, next: Option<&Level>| {
             let is_piled =
-                end.1 >= 3.max(column.len() / 100) && next.is_some_and(|next| 2 * end.1 > next.1);
+                end.1 >= (total / 100.0).max(3.0) && next.is_some_and(|next| 2.0 * end.1 > next.1);
             (is_rating || is_piled).then_some(end.0)
+        };
+        let stated = |bound: f64| Some(bound).filter(|bound| bound.is_finite());
+        let moment = |power| {
+            levels.iter().map(|(x, weight)| weight * (x - center).powi(power)).sum::<f64>() / total
         };
         Self {
             center,
-            variance: variance(weights.map_or(&sorted, |_| column), weights, center),
+            variance: moment(2) - moment(1).powi(2),
             step,
-            mode: levels.iter().max_by_key(|level| level.1).map_or(center, |level| level.0),
+            mode: levels.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(center, |level| level.0),
             resolution: step.or_else(|| smallest_gap(&levels)).unwrap_or(0.0),
-            floor: pile(&levels[0], levels.get(1)),
-            ceiling: pile(&levels[levels.len() - 1], levels.iter().nth_back(1)),
+            floor: rounding
+                .map_or(pile(&levels[0], levels.get(1)), |rounding| stated(rounding.floor)),
+            ceiling: rounding
+                .map_or(pile(&levels[levels.len() - 1], levels.iter().nth_back(1)), |rounding| {
+                    stated(rounding.ceiling)
+                }),
+            rounding,
         }
     }
 
@@ -52,9 +90,10 @@ impl Scale {
         self.resolution.powi(2) / 12.0
     }
 
-    /// Whether [`Scale::record`] changes a distribution enough to matter.
+    /// Whether [`Scale::record`] changes a distribution in a way that the model ignores.
     pub fn is_coarse(&self) -> bool {
-        self.floor.or(self.ceiling).is_some() || self.rounding_variance() > 1e-4 * self.variance
+        let is_bounded = self.floor.or(self.ceiling).is_some();
+        self.rounding.is_none() && (is_bounded || self.rounding_variance() > 1e-4 * self.variance)
     }
 
     /// A continuous value as it would have been recorded.
@@ -65,33 +104,22 @@ impl Scale {
     }
 }
 
-fn variance(column: &[f64], weights: Option<&[f64]>, center: f64) -> f64 {
-    let (mut total, mut sum, mut squares) = (0.0, 0.0, 0.0);
-    for (row, value) in column.iter().enumerate() {
-        let weight = weights.map_or(1.0, |weights| weights[row]);
-        total += weight;
-        sum += weight * (value - center);
-        squares += weight * (value - center).powi(2);
-    }
-    squares / total - (sum / total).powi(2)
-}
-
 fn smallest_gap(levels: &[Level]) -> Option<f64> {
     levels.windows(2).map(|pair| pair[1].0 - pair[0].0).reduce(f64::min)
 }
 
 /// The commonest values that hold nine rows in ten, so that a few stray values, such as an
 /// imputed mean, do not hide the steps. Empty unless such values exist and are heavily tied.
-fn common_levels(levels: &[Level], row_count: usize) -> Vec<Level> {
-    if 4 * levels.len() > row_count {
+fn common_levels(levels: &[Level], total: f64) -> Vec<Level> {
+    if 4.0 * levels.len() as f64 > total {
         return Vec::new();
     }
-    let mut counts: Vec<usize> = levels.iter().map(|level| level.1).collect();
-    counts.sort_unstable_by(|a, b| b.cmp(a));
-    let mut covered = 0;
+    let mut counts: Vec<f64> = levels.iter().map(|level| level.1).collect();
+    counts.sort_unstable_by(|a, b| b.total_cmp(a));
+    let mut covered = 0.0;
     let least = counts.into_iter().find(|count| {
         covered += count;
-        10 * covered >= 9 * row_count
+        covered >= 0.9 * total
     });
     let common: Vec<Level> = levels.iter().copied().filter(|l| Some(l.1) >= least).collect();
     if common.len() >= 3 { common } else { Vec::new() }
@@ -116,9 +144,8 @@ fn grid_step(levels: &[Level]) -> Option<f64> {
 mod tests {
     use super::*;
 
-    fn repeated(levels: &[Level]) -> Scale {
-        let column: Vec<f64> = levels.iter().flat_map(|&(x, n)| vec![x; n]).collect();
-        Scale::measure(&column, None)
+    fn repeated(levels: &[(f64, u8)]) -> Scale {
+        Scale::measure(levels.iter().map(|&(x, count)| (x, count.into())).collect(), None)
     }
 
     #[test]

@@ -5,7 +5,7 @@ mod pass;
 mod quasi_newton;
 
 pub use classification::Classification;
-pub use pass::{Pass, RowPosterior};
+pub use pass::{Pass, Results, RowPosterior};
 
 use crate::component::{Collapse, Component};
 use crate::linalg::{add_scaled, dot};
@@ -169,17 +169,21 @@ impl<'a, C: Component> Climber<'a, C> {
 
     /// An E-step and an M-step at `point.mixture`.
     fn visit(&mut self, point: &mut Point<C>, control: Control) -> Result<(), Collapse> {
-        let Model { component, membership, .. } = self.pass.model;
+        let Model { component, membership, logit, .. } = self.pass.model;
         let log_likelihood = self.pass.expect(&point.mixture)?;
         point.log_prior = component.log_prior(&point.mixture.classes, &mut self.pass.work);
         point.objective = log_likelihood + point.log_prior;
         self.iterations += 1;
-        let (sizes, sums, work) = self.pass.results();
+        let Results { sizes, sums, logit_gradient, work } = self.pass.results();
         check_sizes(&sizes[..point.mixture.class_count()])?;
         component.maximize(sums, sizes, &point.mixture.classes, &mut point.next.classes, work)?;
         point.sizes.copy_from_slice(sizes);
         point.next.proportions.copy_from_slice(sizes);
         membership.constrain(&mut point.next.proportions);
+        if let Some(logit) = logit {
+            logit.maximize(logit_gradient, &point.mixture.logits, &mut point.next.logits);
+            point.mixture.proportions.copy_from_slice(&point.next.proportions);
+        }
         if control.accelerate_below > 0.0 {
             self.measure_slope(point);
         }
@@ -193,11 +197,6 @@ impl<'a, C: Component> Climber<'a, C> {
         model.pack(&point.next, em_step);
         add_scaled(em_step, -1.0, position);
         gradient.resize(position.len(), 0.0);
-        let width = point.sizes.len();
-        for k in 0..width {
-            gradient[k] = model.data.total_weight() * em_step[k] / position[k].max(1e-100);
-        }
-        let (step, out) = (&em_step[width..], &mut gradient[width..]);
-        model.component.apply_information(&point.sizes, step, out, &mut self.pass.work);
+        model.apply_information(&point.sizes, em_step, gradient, &mut self.pass.work);
     }
 }

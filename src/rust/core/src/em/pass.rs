@@ -1,9 +1,10 @@
 //! The E-step: log-densities, posteriors and sufficient statistics in one pass, block by block.
 
-use crate::component::{Collapse, Component, Needs};
+use crate::component::{Collapse, Component, Shares};
 use crate::data::Block;
 use crate::linalg::add_scaled;
 use crate::membership::Softmax;
+use crate::membership::logit::LogitPass;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::simd::{self, Table};
@@ -22,17 +23,27 @@ pub struct Pass<'a, C: Component> {
     pub work: C::Workspace,
     monitor: &'a Monitor,
     log_proportions: Vec<f64>,
-    shards: Vec<Shard>,
+    shards: Vec<Shard<C>>,
 }
 
-struct Shard {
+struct Shard<C: Component> {
     blocks: Range<usize>,
     posteriors: Table,
     rows: Table,
-    scratch: Table,
+    scratch: C::Scratch,
+    logit: Option<LogitPass>,
+    block_sizes: Vec<f64>,
     log_likelihood: f64,
     sizes: Vec<f64>,
     sums: Vec<f64>,
+}
+
+/// What a pass gathered, and the workspace for the M-step.
+pub struct Results<'a, C: Component> {
+    pub sizes: &'a [f64],
+    pub sums: &'a [f64],
+    pub logit_gradient: &'a [f64],
+    pub work: &'a mut C::Workspace,
 }
 
 /// What one stored row says about the classes.
@@ -45,17 +56,19 @@ pub struct RowPosterior<'a> {
 impl<'a, C: Component> Pass<'a, C> {
     pub fn new(model: &'a Model<'a, C>, class_count: usize, monitor: &'a Monitor) -> Self {
         let (data, width) = (model.data, model.membership.width(class_count));
-        let (work, Needs { sums, scratch_columns }) = model.component.workspace(class_count, width);
+        let work = model.component.workspace(class_count, width);
         let block_count = data.block_count();
         let shard_count = (block_count / BLOCKS_PER_SHARD).clamp(1, MOST_SHARDS);
         let shard = |index| Shard {
             blocks: index * block_count / shard_count..(index + 1) * block_count / shard_count,
             posteriors: data.block_table(width),
             rows: data.block_table(1),
-            scratch: data.block_table(scratch_columns),
+            scratch: model.component.scratch(data, class_count),
+            logit: model.logit.as_ref().map(|logit| logit.pass(data, class_count)),
+            block_sizes: vec![0.0; width],
             log_likelihood: 0.0,
             sizes: vec![0.0; width],
-            sums: vec![0.0; sums],
+            sums: vec![0.0; model.component.sum_count(class_count)],
         };
         let shards = (0..shard_count).map(shard).collect();
         Self { model, work, monitor, log_proportions: vec![0.0; width], shards }
@@ -65,19 +78,20 @@ impl<'a, C: Component> Pass<'a, C> {
         self.monitor.is_cancelled()
     }
 
-    /// The expected class sizes in the last pass.
-    pub fn sizes(&self) -> &[f64] {
-        &self.shards[0].sizes
+    pub fn results(&mut self) -> Results<'_, C> {
+        let Shard { sizes, sums, logit, .. } = &self.shards[0];
+        let logit_gradient = logit.as_ref().map_or(&[][..], |logit| &logit.gradient);
+        Results { sizes, sums, logit_gradient, work: &mut self.work }
     }
 
-    /// The last pass's expected class sizes and sufficient statistics, and the workspace.
-    pub fn results(&mut self) -> (&[f64], &[f64], &mut C::Workspace) {
-        (&self.shards[0].sizes, &self.shards[0].sums, &mut self.work)
-    }
-
-    fn prepare(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
-        for (log, proportion) in self.log_proportions.iter_mut().zip(&mixture.proportions) {
-            *log = proportion.max(f64::MIN_POSITIVE).ln();
+    pub fn prepare(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
+        if let Some(logit) = &self.model.logit {
+            let passes = self.shards.iter_mut().filter_map(|shard| shard.logit.as_mut());
+            passes.for_each(|pass| logit.begin(&mixture.logits, pass));
+        } else {
+            for (log, proportion) in self.log_proportions.iter_mut().zip(&mixture.proportions) {
+                *log = proportion.max(f64::MIN_POSITIVE).ln();
+            }
         }
         self.model.component.prepare(&mixture.classes, &mixture.proportions, &mut self.work)
     }
@@ -87,7 +101,8 @@ impl<'a, C: Component> Pass<'a, C> {
         let shared_term = self.prepare(mixture)?;
         let Self { model, work, monitor, log_proportions, shards } = self;
         let kernel = Kernel { model, work, monitor, log_proportions };
-        let run = |shard: &mut Shard| model.data.arch().dispatch(Gather { kernel: &kernel, shard });
+        let run =
+            |shard: &mut Shard<C>| model.data.arch().dispatch(Gather { kernel: &kernel, shard });
         match shards.as_mut_slice() {
             [only] => run(only),
             several => several.par_iter_mut().for_each(run),
@@ -97,19 +112,22 @@ impl<'a, C: Component> Pass<'a, C> {
             first[0].log_likelihood += shard.log_likelihood;
             add_scaled(&mut first[0].sizes, 1.0, &shard.sizes);
             add_scaled(&mut first[0].sums, 1.0, &shard.sums);
+            if let (Some(total), Some(part)) = (&mut first[0].logit, &shard.logit) {
+                add_scaled(&mut total.gradient, 1.0, &part.gradient);
+            }
         }
         Ok(shared_term + first[0].log_likelihood)
     }
 
     /// Shows each stored row's posterior to `visit`, in order.
     pub fn for_each_row(
-        mut self,
+        &mut self,
         mixture: &Mixture<C>,
         mut visit: impl FnMut(RowPosterior),
     ) -> Result<(), Collapse> {
         self.model.component.keep_shared_term(&mut self.work);
         self.prepare(mixture)?;
-        let Self { model, work, monitor, log_proportions, shards } = &mut self;
+        let Self { model, work, monitor, log_proportions, shards } = self;
         let kernel = Kernel { model, work, monitor, log_proportions };
         let (data, shard) = (model.data, &mut shards[0]);
         let ones = vec![1.0; data.block_rows()];
@@ -117,14 +135,15 @@ impl<'a, C: Component> Pass<'a, C> {
         for index in (0..data.block_count()).take_while(|_| !monitor.is_cancelled()) {
             let block = Block { weights: Some(&ones), ..data.block(index) };
             data.arch().dispatch(OneBlock { kernel: &kernel, shard, block: &block });
-            for (at, row) in (block.rows.start..block.rows.end.min(data.row_count())).enumerate() {
+            for (at, row) in block.rows.clone().enumerate() {
                 for (k, probability) in posterior.iter_mut().enumerate() {
                     *probability = shard.posteriors.get(at, k);
                 }
                 visit(RowPosterior {
                     row,
                     posterior: &posterior,
-                    log_likelihood: shard.rows.get(at, 0),
+                    log_likelihood: shard.rows.get(at, 0)
+                        - shard.logit.as_ref().map_or(0.0, |logit| logit.normalizers.get(at, 0)),
                 });
             }
         }
@@ -143,40 +162,51 @@ struct Kernel<'a, C: Component> {
 impl<C: Component> Kernel<'_, C> {
     /// Leaves a block's weighted posteriors in the shard and returns its log-likelihood.
     #[inline(always)]
-    fn posteriors<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard) -> f64 {
-        let count = block.rows.len();
+    fn posteriors<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard<C>) -> f64 {
+        let count = block.padded_rows;
         let values = simd::tiles_mut::<S>(shard.posteriors.first_rows_mut(count));
         let rows = simd::tiles_mut::<S>(shard.rows.first_rows_mut(count));
-        let scratch = simd::tiles_mut::<S>(shard.scratch.first_rows_mut(count));
-        self.model.component.log_densities(simd, self.work, block, scratch, values);
+        self.model.component.log_densities(simd, self.work, block, &mut shard.scratch, values);
         self.model.membership.complete(simd, block, self.log_proportions.len(), values);
-        let softmax = Softmax { values, rows, log_proportions: self.log_proportions };
-        match block.weights {
-            Some(weights) => softmax.by_row(simd, simd::tiles::<S>(weights)),
-            None => softmax.unweighted(simd),
-        }
+        let normalizer = match (&self.model.logit, &mut shard.logit) {
+            (Some(logit), Some(pass)) => logit.add_log_odds(simd, block, pass, values),
+            _ => 0.0,
+        };
+        Softmax { values, rows, log_proportions: self.log_proportions }.run(simd, block.weights)
+            - normalizer
     }
 
     #[inline(always)]
-    fn accumulate<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard) {
-        let count = block.rows.len();
+    fn accumulate<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard<C>) {
+        let count = block.padded_rows;
         let shares = simd::tiles::<S>(shard.posteriors.rows(0..count));
-        let scratch = simd::tiles_mut::<S>(shard.scratch.first_rows_mut(count));
         let width = shard.sizes.len();
-        for (k, size) in shard.sizes.iter_mut().enumerate() {
+        for (k, size) in shard.block_sizes.iter_mut().enumerate() {
             let mut sum = simd::splat(simd, 0.0);
             for tile in shares.chunks_exact(width) {
                 sum = simd::add(simd, sum, tile[k]);
             }
-            *size += simd::total(simd, sum);
+            *size = simd::total(simd, sum);
         }
-        self.model.component.accumulate(simd, self.work, block, shares, scratch, &mut shard.sums);
+        add_scaled(&mut shard.sizes, 1.0, &shard.block_sizes);
+        if let (Some(logit), Some(pass)) = (&self.model.logit, &mut shard.logit) {
+            logit.accumulate(simd, block, shares, pass);
+        }
+        let shares = Shares { tiles: shares, sizes: &shard.block_sizes };
+        self.model.component.accumulate(
+            simd,
+            self.work,
+            block,
+            shares,
+            &mut shard.scratch,
+            &mut shard.sums,
+        );
     }
 }
 
 struct Gather<'a, C: Component> {
     kernel: &'a Kernel<'a, C>,
-    shard: &'a mut Shard,
+    shard: &'a mut Shard<C>,
 }
 
 impl<C: Component> WithSimd for Gather<'_, C> {
@@ -201,7 +231,7 @@ impl<C: Component> WithSimd for Gather<'_, C> {
 
 struct OneBlock<'a, C: Component> {
     kernel: &'a Kernel<'a, C>,
-    shard: &'a mut Shard,
+    shard: &'a mut Shard<C>,
     block: &'a Block<'a>,
 }
 

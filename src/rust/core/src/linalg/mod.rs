@@ -2,8 +2,10 @@
 //! allocate nothing are faster.
 
 pub mod eigen;
+mod log_product;
 mod symmetric;
 
+pub use log_product::LogProduct;
 pub use symmetric::Symmetric;
 
 const LARGEST_SMALL: usize = 16;

@@ -1,6 +1,6 @@
 //! A symmetric matrix that is stored in full or, at O(d) cost, as its diagonal.
 
-use super::{LARGEST_SMALL, add_scaled, congruence, dot, view};
+use super::{LARGEST_SMALL, LogProduct, add_scaled, congruence, dot, view};
 use faer::linalg::solvers::DenseSolveCore;
 
 /// Operations on two matrices need both in the same form, except [`Symmetric::assign`].
@@ -72,6 +72,10 @@ impl Symmetric {
         }
         self.values.fill(0.0);
         (0..self.dim).for_each(|i| self.set(i, i, other.at(i, i)));
+    }
+
+    pub fn assign_entries(&mut self, entries: &[(usize, usize)], values: &[f64]) {
+        entries.iter().zip(values).for_each(|(&(i, j), &value)| self.set(i, j, value));
     }
 
     pub fn assign_identity(&mut self, scale: f64) {
@@ -215,34 +219,4 @@ fn sweep<const KNOWN: usize>(
         }
     }
     Ok(())
-}
-
-/// A product of positive numbers that takes a logarithm only when it nears overflow.
-struct LogProduct {
-    log: f64,
-    pending: f64,
-}
-
-impl Default for LogProduct {
-    fn default() -> Self {
-        Self { log: 0.0, pending: 1.0 }
-    }
-}
-
-impl LogProduct {
-    #[inline]
-    fn multiply(&mut self, factor: f64) -> Option<()> {
-        if !(1e-200..1e200).contains(&factor) {
-            return None;
-        }
-        self.pending *= factor;
-        if !(1e-100..1e100).contains(&self.pending) {
-            *self = Self { log: self.ln(), pending: 1.0 };
-        }
-        Some(())
-    }
-
-    fn ln(&self) -> f64 {
-        self.log + self.pending.ln()
-    }
 }

@@ -1,9 +1,11 @@
 //! Class probabilities before the indicators are seen, and the posterior after.
 
+pub mod logit;
 mod softmax;
 
 pub use softmax::Softmax;
 
+use crate::component::Tangent;
 use crate::data::Block;
 use crate::simd::{self, Tile};
 use pulp::Simd;
@@ -39,6 +41,19 @@ impl Membership {
             let class_count = sizes.len() - self.width(0);
             let classes = &mut sizes[..class_count];
             classes.fill(classes.iter().sum::<f64>() / class_count as f64);
+        }
+    }
+
+    /// The directions in which the proportions are free to move.
+    pub fn tangents(&self, class_count: usize) -> Vec<Tangent> {
+        let last = self.width(class_count) - 1;
+        let from_last = |classes: std::ops::Range<usize>| {
+            let total = classes.len() as f64;
+            classes.map(|k| (k, 1.0)).chain([(last, -total)]).collect()
+        };
+        match self.equal {
+            true => self.noise.iter().map(|_| from_last(0..class_count)).collect(),
+            false => (0..last).map(|k| from_last(k..k + 1)).collect(),
         }
     }
 

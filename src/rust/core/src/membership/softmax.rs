@@ -11,6 +11,16 @@ pub struct Softmax<'a, S: Simd> {
 }
 
 impl<S: Simd> Softmax<'_, S> {
+    /// Leaves weighted posteriors in `values`, and returns the log-likelihood. With weights,
+    /// `rows` gets each row's own.
+    #[inline(always)]
+    pub fn run(self, simd: S, weights: Option<&[f64]>) -> f64 {
+        match weights {
+            Some(weights) => self.by_row(simd, simd::tiles::<S>(weights)),
+            None => self.unweighted(simd),
+        }
+    }
+
     /// Replaces log-densities by joint densities over the row's largest, whose log goes to `rows`.
     #[inline(always)]
     fn exponentiate(&mut self, simd: S) {
@@ -33,7 +43,7 @@ impl<S: Simd> Softmax<'_, S> {
     /// Leaves posteriors times `weights` in `values` and each row's log-likelihood in `rows`.
     /// Returns their weighted sum.
     #[inline(always)]
-    pub fn by_row(mut self, simd: S, weights: &[Tile<S>]) -> f64 {
+    fn by_row(mut self, simd: S, weights: &[Tile<S>]) -> f64 {
         self.exponentiate(simd);
         let mut log_likelihood = simd::splat(simd, 0.0);
         let tiles = self.values.chunks_exact_mut(self.log_proportions.len());
@@ -48,7 +58,7 @@ impl<S: Simd> Softmax<'_, S> {
     /// Leaves posteriors in `values` and returns the log-likelihood of unweighted rows. Each sum
     /// lies between 1 and the class count, so a block's product needs one logarithm.
     #[inline(always)]
-    pub fn unweighted(mut self, simd: S) -> f64 {
+    fn unweighted(mut self, simd: S) -> f64 {
         self.exponentiate(simd);
         let one = simd::splat(simd, 1.0);
         let (mut product, mut largest) = (one, simd::splat(simd, 0.0));

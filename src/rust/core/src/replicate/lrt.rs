@@ -1,7 +1,7 @@
 //! The parametric bootstrap of the likelihood ratio for K against K + 1 classes (McLachlan 1987).
 
 use super::{Population, replicate};
-use crate::component::{Collapse, Component};
+use crate::component::{Collapse, Searchable};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Stream;
@@ -22,7 +22,7 @@ pub struct Test {
 pub type Replicate = Result<Option<f64>, Collapse>;
 
 impl Test {
-    pub fn run<C: Component>(
+    pub fn run<C: Searchable>(
         self,
         model: &Model<C>,
         null: &Mixture<C>,

@@ -1,9 +1,10 @@
 //! Draws samples from a mixture, recorded as the real data were.
 
-use crate::component::{Collapse, Component};
+use crate::component::{Collapse, Searchable};
 use crate::data::{Data, Input, Scale};
 use crate::em::{Climber, Control, Pass};
 use crate::linalg::add_scaled;
+use crate::membership::logit;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::{Generator, Stream, draw_weighted};
@@ -20,8 +21,10 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub fn draw<C: Component>(
+    /// `covariates` has a column for each of the mixture's logit coefficients.
+    pub fn draw<C: Searchable>(
         mixture: &Mixture<C>,
+        covariates: &[&[f64]],
         (rows, variables): (usize, usize),
         rng: &mut Generator,
     ) -> Result<Self, Collapse> {
@@ -29,8 +32,13 @@ impl Sample {
         let samplers = samplers.collect::<Result<Vec<_>, _>>()?;
         let mut sample = Self { columns: vec![vec![0.0; rows]; variables], classes: Vec::new() };
         let mut values = vec![0.0; variables];
+        let (mut priors, mut given) = (mixture.proportions[..samplers.len()].to_vec(), Vec::new());
         for row in 0..rows {
-            let class = draw_weighted(&mixture.proportions[..samplers.len()], rng);
+            if !covariates.is_empty() {
+                given.splice(.., covariates.iter().map(|column| column[row]));
+                logit::probabilities(&mixture.logits, &given, &mut priors);
+            }
+            let class = draw_weighted(&priors, rng);
             samplers[class](rng, &mut values);
             sample.columns.iter_mut().zip(&values).for_each(|(column, &value)| column[row] = value);
             sample.classes.push(class);
@@ -39,13 +47,14 @@ impl Sample {
     }
 }
 
-/// A mixture whose draws are rounded and clipped like the model's data.
-pub struct Population<'a, C: Component> {
+/// A mixture whose draws are rounded and clipped like the model's data, and have their
+/// covariates and missing values.
+pub struct Population<'a, C: Searchable> {
     model: &'a Model<'a, C>,
     mixture: Mixture<C>,
 }
 
-impl<'a, C: Component> Population<'a, C> {
+impl<'a, C: Searchable> Population<'a, C> {
     /// The population whose *recorded* scores are best fitted by `fitted`.
     ///
     /// `fitted` describes scores that were already rounded and clipped. Treating its draws again
@@ -116,14 +125,25 @@ impl<'a, C: Component> Population<'a, C> {
     }
 
     fn draw_rows(&self, rows: usize, rng: &mut Generator) -> Result<Data, Collapse> {
-        let scales = self.model.data.scales();
-        let mut sample = Sample::draw(&self.mixture, (rows, scales.len()), rng)?;
+        let (real, scales) = (self.model.data, self.model.data.scales());
+        let templates = || real.cases().cycle().take(rows);
+        let covariate = |j| templates().filter_map(|row| real.covariates(row).nth(j)).collect();
+        let covariates: Vec<Vec<f64>> = (0..real.covariate_count()).map(covariate).collect();
+        let covariates: Vec<&[f64]> = covariates.iter().map(Vec::as_slice).collect();
+        let mut sample = Sample::draw(&self.mixture, &covariates, (rows, scales.len()), rng)?;
         for (column, scale) in sample.columns.iter_mut().zip(scales) {
             column.iter_mut().for_each(|value| *value = scale.record(*value));
         }
-        let columns = sample.columns.iter().map(Vec::as_slice).collect();
-        let data = Data::new(&Input { columns, ..Input::default() });
-        match data.scales().iter().position(|scale| scale.resolution == 0.0) {
+        for (at, row) in templates().enumerate().filter(|_| real.has_missing()) {
+            real.missing(row).iter().for_each(|&j| sample.columns[j][at] = f64::NAN);
+        }
+        let data = Data::new(&Input {
+            columns: sample.columns.iter().map(Vec::as_slice).collect(),
+            covariates,
+            rounding: scales.iter().map(|scale| scale.rounding).collect(),
+            ..Input::default()
+        });
+        match data.scales().iter().position(|scale| scale.variance <= 0.0) {
             Some(constant) => Err(Collapse::Singular(constant)),
             None => Ok(data),
         }

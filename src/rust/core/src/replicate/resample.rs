@@ -1,8 +1,8 @@
 //! Refits to resampled data, for bootstrap and jackknife intervals.
 
 use super::{Population, replicate};
-use crate::component::{Collapse, Component};
-use crate::data::Data;
+use crate::component::{Collapse, Searchable};
+use crate::data::{Data, Units};
 use crate::em::{Climber, Control};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
@@ -13,13 +13,13 @@ use rand_distr::Exp1;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scheme {
-    /// Rows drawn with replacement.
+    /// Units drawn with replacement.
     Rows,
-    /// Dirichlet weights on the rows (Newton & Raftery 1994).
+    /// Dirichlet weights on the units (Newton & Raftery 1994).
     Weights,
     /// New rows drawn from the fit.
     Parametric,
-    /// Each input row left out in turn.
+    /// Each unit left out in turn.
     Jackknife,
 }
 
@@ -31,50 +31,54 @@ pub struct Resampling {
     pub control: Control,
 }
 
-pub struct Refit<C: Component> {
+pub struct Refit<C: Searchable> {
     /// With the original's class numbers.
     pub mixture: Option<Mixture<C>>,
     pub failures: usize,
 }
 
 impl Resampling {
-    pub fn run<C: Component>(
+    pub fn run<C: Searchable>(
         &self,
         model: &Model<C>,
         fitted: &Mixture<C>,
+        units: &Units,
         stream: Stream,
         monitor: &Monitor,
     ) -> Vec<Refit<C>> {
         let data = model.data;
         let population = (self.scheme == Scheme::Parametric)
             .then(|| Population::behind(model, fitted, stream.named("calibration"), monitor));
-        let left_out: Vec<usize> = data.rows_of_input().collect();
+        let copies = |unit| std::iter::repeat_n(unit, units.copies(unit) as usize);
+        let cases: Vec<usize> = (0..units.count()).flat_map(copies).collect();
         let draw = |index: usize, stream: Stream| -> Result<Data, Collapse> {
             let mut rng = stream.generator();
-            let mut weights: Vec<f64> = (0..data.row_count()).map(|row| data.weight(row)).collect();
-            match (self.scheme, &population) {
-                (_, Some(population)) => return population.draw(&mut rng),
-                (Scheme::Jackknife, _) => weights[left_out[index]] -= 1.0,
-                (scheme, _) => {
-                    let cases: Vec<usize> = data.cases().collect();
-                    weights.fill(0.0);
-                    for &row in &cases {
-                        match scheme {
-                            Scheme::Rows => weights[cases[rng.random_range(0..cases.len())]] += 1.0,
-                            _ => weights[row] += rng.sample::<f64, _>(Exp1),
-                        }
-                    }
-                    let scale = data.total_weight() / weights.iter().sum::<f64>();
-                    weights.iter_mut().for_each(|weight| *weight *= scale);
-                }
+            if let Some(population) = &population {
+                return population.draw(&mut rng);
             }
-            Ok(data.reweighted(&weights))
+            let mut weights = vec![0.0; data.row_count()];
+            for (at, &unit) in cases.iter().enumerate() {
+                let (unit, factor) = match self.scheme {
+                    Scheme::Jackknife => (unit, f64::from(at != index)),
+                    Scheme::Weights => (unit, rng.sample(Exp1)),
+                    _ => (cases[rng.random_range(0..cases.len())], 1.0),
+                };
+                units
+                    .members(unit)
+                    .iter()
+                    .for_each(|&(row, weight)| weights[row] += factor * weight);
+            }
+            if self.scheme == Scheme::Weights {
+                let scale = data.total_weight() / weights.iter().sum::<f64>();
+                weights.iter_mut().for_each(|weight| *weight *= scale);
+            }
+            Ok(data.clone().with_weights(&weights))
         };
         let refit = |data: Data, monitor: &Monitor| {
             let model = model.for_data(&data);
             let mut fit = Climber::new(&model, fitted.class_count(), monitor)
                 .climb(fitted.clone(), self.control)?;
-            if !data.has_labels() {
+            if !model.has_numbered_classes() {
                 align_classes(&model.component, &mut fit.mixture, fitted);
             }
             Ok(fit.mixture)
@@ -89,7 +93,8 @@ impl Resampling {
             let mut tries = (0..attempts).take_while(|_| !monitor.is_cancelled());
             tries.find_map(attempt).unwrap_or(Refit { mixture: None, failures: attempts })
         };
-        monitor.plan(self.replicates);
-        replicate(self.replicates, stream, monitor, run, |_| false)
+        let count = if self.scheme == Scheme::Jackknife { cases.len() } else { self.replicates };
+        monitor.plan(count);
+        replicate(count, stream, monitor, run, |_| false)
     }
 }

@@ -1,6 +1,6 @@
 //! One model at one class count: races between starts, and the maxima that they reached.
 
-use crate::component::{Collapse, Component};
+use crate::component::{Collapse, Searchable};
 use crate::em::{Climber, Control, Fit};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
@@ -26,7 +26,7 @@ pub struct Maximum {
     pub count: usize,
 }
 
-pub struct Cell<'a, C: Component> {
+pub struct Cell<'a, C: Searchable> {
     pub model: &'a Model<'a, C>,
     pub class_count: usize,
     /// Highest first.
@@ -39,7 +39,7 @@ pub struct Cell<'a, C: Component> {
     failures: BTreeMap<Collapse, usize>,
 }
 
-impl<'a, C: Component> Cell<'a, C> {
+impl<'a, C: Searchable> Cell<'a, C> {
     pub fn new(model: &'a Model<'a, C>, class_count: usize) -> Self {
         let (maxima, fits, failures) = Default::default();
         Self { model, class_count, maxima, fits, starts: 0, improvements: 0, failures }

@@ -1,7 +1,7 @@
 //! Start values made by changing a fitted mixture: split, merge and insert.
 
 use super::starts::{log_uniform, squared_distance};
-use crate::component::Component;
+use crate::component::Searchable;
 use crate::data::Neighborhood;
 use crate::em::Pass;
 use crate::model::{Mixture, Model};
@@ -15,7 +15,7 @@ const MOST_MISFITS: usize = 64;
 const CLUMPS_PER_SIZE: usize = 2;
 
 /// Makes starts out of one fitted mixture.
-pub(super) struct Editor<'a, C: Component> {
+pub(super) struct Editor<'a, C: Searchable> {
     model: &'a Model<'a, C>,
     parent: &'a Mixture<C>,
     /// Each stored row's log-likelihood under the parent.
@@ -28,11 +28,11 @@ pub(super) struct Editor<'a, C: Component> {
     clumps: OnceCell<Vec<&'a Neighborhood>>,
 }
 
-impl<'a, C: Component> Editor<'a, C> {
+impl<'a, C: Searchable> Editor<'a, C> {
     pub fn new(model: &'a Model<'a, C>, parent: &'a Mixture<C>, monitor: &Monitor) -> Self {
         let mut row_fits = vec![0.0; model.data.row_count()];
         let mut peaks = vec![(f64::MIN, 0); parent.class_count()];
-        let pass = Pass::new(model, parent.class_count(), monitor);
+        let mut pass = Pass::new(model, parent.class_count(), monitor);
         // A fitted mixture has passed the guard; were it to fail, any rows would do as misfits.
         let _ = pass.for_each_row(parent, |row| {
             row_fits[row.row] = row.log_likelihood;
@@ -114,10 +114,10 @@ impl<'a, C: Component> Editor<'a, C> {
             let spread = log_uniform(6.0, 40.0, rng);
             mixture.classes[k] =
                 self.model.class_at(self.typical[k], Some(&mixture.classes[k]), spread);
-            mixture.proportions[k] *= 2.0;
+            mixture.set_proportion(k, 2.0 * mixture.proportions[k]);
         } else {
             [mixture.classes[k], _] = component.split(&mixture.classes[k], rng);
-            mixture.proportions[k] *= 0.3;
+            mixture.set_proportion(k, 0.3 * mixture.proportions[k]);
         }
         mixture
     }
@@ -132,10 +132,10 @@ impl<'a, C: Component> Editor<'a, C> {
         } else if let Some(clump) = (kind < 0.85).then(|| self.clumps().choose(rng)).flatten() {
             let shares: Vec<_> = clump.rows.iter().map(|&row| (row, data.weight(row))).collect();
             let size: f64 = shares.iter().map(|(_, weight)| weight).sum();
-            push(
-                mixture,
+            mixture.push(
                 self.model.component.estimate(data, &shares),
                 0.7 * size / data.total_weight(),
+                0,
             );
         } else {
             self.insert(mixture, data.draw_row(rng), log_uniform(0.03, 1.0, rng), rng);
@@ -145,8 +145,8 @@ impl<'a, C: Component> Editor<'a, C> {
     fn split(&self, mixture: &mut Mixture<C>, k: usize, rng: &mut Generator) {
         let [first, second] = self.model.component.split(&mixture.classes[k], rng);
         mixture.classes[k] = first;
-        mixture.proportions[k] /= 2.0;
-        push(mixture, second, mixture.proportions[k]);
+        mixture.set_proportion(k, mixture.proportions[k] / 2.0);
+        mixture.push(second, mixture.proportions[k], k);
     }
 
     fn insert(&self, mixture: &mut Mixture<C>, row: usize, spread: f64, rng: &mut Generator) {
@@ -154,17 +154,16 @@ impl<'a, C: Component> Editor<'a, C> {
         let class = self.model.class_at(row, Some(&mixture.classes[like]), spread);
         let least = (self.model.data.variable_count() + 2) as f64 / self.model.data.total_weight();
         let most = 0.4 / mixture.class_count() as f64;
-        push(mixture, class, log_uniform(least.min(most), most, rng));
+        mixture.push(class, log_uniform(least.min(most), most, rng), like);
     }
 
     fn merge(&self, mixture: &mut Mixture<C>, k: usize) {
         let nearest = self.nearest(mixture, k);
-        mixture.proportions[nearest] += mixture.proportions[k];
+        mixture.set_proportion(nearest, mixture.proportions[nearest] + mixture.proportions[k]);
         let share = mixture.proportions[k] / mixture.proportions[nearest];
         let pair = [&mixture.classes[k], &mixture.classes[nearest]];
         mixture.classes[nearest] = self.model.component.merge(pair, share);
-        mixture.classes.remove(k);
-        mixture.proportions.remove(k);
+        mixture.remove(k);
     }
 
     fn nearest(&self, mixture: &Mixture<C>, k: usize) -> usize {
@@ -176,14 +175,8 @@ impl<'a, C: Component> Editor<'a, C> {
     }
 }
 
-/// Proportions need not sum to 1 here; constraining a start rescales them.
-fn push<C: Component>(mixture: &mut Mixture<C>, class: C::Class, proportion: f64) {
-    mixture.proportions.insert(mixture.class_count(), proportion);
-    mixture.classes.push(class);
-}
-
 /// Starts with `class_count` classes from a fit, perhaps of a simpler model, that has no more.
-pub(super) fn extensions<C: Component>(
+pub(super) fn extensions<C: Searchable>(
     model: &Model<C>,
     simpler: &Mixture<C>,
     class_count: usize,

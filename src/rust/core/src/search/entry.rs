@@ -3,7 +3,7 @@
 use super::Effort;
 use super::cell::Cell;
 use super::editor::Editor;
-use crate::component::Component;
+use crate::component::Searchable;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::{Generator, Stream};
@@ -17,7 +17,7 @@ const CONTENDER_PATIENCE: usize = 3;
 pub const FRESH_STARTS: usize = 8;
 const STARTS_PER_FINALIST: usize = 8;
 
-pub struct Entry<'a, C: Component> {
+pub struct Entry<'a, C: Searchable> {
     pub cell: Cell<'a, C>,
     pub model_index: usize,
     pub stream: Stream,
@@ -29,7 +29,7 @@ pub struct Entry<'a, C: Component> {
 }
 
 /// What a cell is to do in a round.
-pub struct Task<C: Component> {
+pub struct Task<C: Searchable> {
     /// Other models' fits with as many classes.
     pub borrowed: Vec<Mixture<C>>,
     pub fewer: Option<Mixture<C>>,
@@ -37,7 +37,7 @@ pub struct Task<C: Component> {
     pub explore: bool,
 }
 
-impl<'a, C: Component> Entry<'a, C> {
+impl<'a, C: Searchable> Entry<'a, C> {
     pub fn new(model: &'a Model<'a, C>, class_count: usize, stream: Stream) -> Self {
         let stream = stream.named(&model.component.name()).index(class_count);
         Self {

@@ -6,13 +6,13 @@
 
 use super::Effort;
 use super::entry::{Entry, Task};
-use crate::component::Component;
+use crate::component::Searchable;
 use crate::model::Model;
 use crate::monitor::Monitor;
 use crate::random::Stream;
 use rayon::prelude::*;
 
-pub struct Grid<'a, C: Component> {
+pub struct Grid<'a, C: Searchable> {
     pub entries: Vec<Entry<'a, C>>,
     /// For each model, whether it starts from each other model's fits.
     borrows: Vec<Vec<bool>>,
@@ -20,7 +20,7 @@ pub struct Grid<'a, C: Component> {
     monitor: &'a Monitor,
 }
 
-impl<'a, C: Component> Grid<'a, C> {
+impl<'a, C: Searchable> Grid<'a, C> {
     pub fn new(
         models: &'a [Model<'a, C>],
         class_counts: &[usize],
@@ -132,7 +132,7 @@ impl<'a, C: Component> Grid<'a, C> {
 }
 
 /// Whether one model is nested in the other with no third between them.
-fn are_adjacent<C: Component>(models: &[Model<C>], a: usize, b: usize) -> bool {
+fn are_adjacent<C: Searchable>(models: &[Model<C>], a: usize, b: usize) -> bool {
     let is_below =
         |a: usize, b: usize| a != b && models[a].component.is_nested_in(&models[b].component);
     let covers = |low, high| {

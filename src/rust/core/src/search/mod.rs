@@ -14,7 +14,7 @@ pub use cell::{Maximum, SAME_MAXIMUM};
 pub use order::{align_classes, cheapest_assignment, order_classes};
 pub use pair::likelihood_ratio;
 
-use crate::component::{Collapse, Component};
+use crate::component::{Collapse, Searchable};
 use crate::em::{Control, Fit};
 use crate::model::Model;
 use crate::monitor::Monitor;
@@ -64,14 +64,14 @@ impl Effort {
 }
 
 /// The result for one model and class count.
-pub struct Outcome<C: Component> {
+pub struct Outcome<C: Searchable> {
     pub fit: Result<Fit<C>, Collapse>,
     pub starts: usize,
     /// Highest first.
     pub maxima: Vec<Maximum>,
 }
 
-impl<C: Component> From<Result<Fit<C>, Collapse>> for Outcome<C> {
+impl<C: Searchable> From<Result<Fit<C>, Collapse>> for Outcome<C> {
     /// The outcome of a single start.
     fn from(fit: Result<Fit<C>, Collapse>) -> Self {
         let maxima = fit.iter().map(|fit| Maximum { objective: fit.objective, count: 1 }).collect();
@@ -81,7 +81,7 @@ impl<C: Component> From<Result<Fit<C>, Collapse>> for Outcome<C> {
 
 /// Searches every model, which must share their data, at every class count, which must ascend.
 /// `starts` fixes the number of starts for each. The outcomes are by model and then by class count.
-pub fn search<C: Component>(
+pub fn search<C: Searchable>(
     models: &[Model<C>],
     class_counts: &[usize],
     (starts, control): (Option<usize>, Control),
@@ -105,7 +105,7 @@ pub fn search<C: Component>(
     cells.iter().map(|cell| conclude(cell, &cells)).collect()
 }
 
-fn explore<'a, C: Component>(
+fn explore<'a, C: Searchable>(
     models: &'a [Model<'a, C>],
     class_counts: &[usize],
     effort: Effort,
@@ -125,7 +125,7 @@ fn explore<'a, C: Component>(
 
 /// Climbs a sample's maxima on all the rows. A cell that then lies below a simpler one starts
 /// again from that.
-fn transfer<'a, C: Component>(
+fn transfer<'a, C: Searchable>(
     found: &[Cell<C>],
     models: &'a [Model<'a, C>],
     stream: Stream,
@@ -154,7 +154,7 @@ fn transfer<'a, C: Component>(
 }
 
 /// The best cell that is a special case of `cell` and yet fits better.
-fn higher_simpler_cell<'c, 'a, C: Component>(
+fn higher_simpler_cell<'c, 'a, C: Searchable>(
     cell: &Cell<C>,
     cells: &'c [Cell<'a, C>],
 ) -> Option<&'c Cell<'a, C>> {
@@ -169,13 +169,13 @@ fn higher_simpler_cell<'c, 'a, C: Component>(
     best.filter(|other| other.objective() > cell.objective() + SAME_MAXIMUM)
 }
 
-fn conclude<C: Component>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {
+fn conclude<C: Searchable>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {
     let mut fit = match cell.best() {
         None => Err(cell.failure()),
         Some(_) if higher_simpler_cell(cell, cells).is_some() => Err(Collapse::BelowSimpler),
         Some(fit) => Ok(fit.clone()),
     };
-    if let (Ok(fit), false) = (&mut fit, cell.model.data.has_labels()) {
+    if let (Ok(fit), false) = (&mut fit, cell.model.has_numbered_classes()) {
         order_classes(&cell.model.component, &mut fit.mixture);
     }
     Outcome { fit, starts: cell.starts, maxima: cell.maxima.clone() }

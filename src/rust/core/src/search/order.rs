@@ -1,14 +1,21 @@
 //! Class numbers that depend on neither row order, column order nor units.
 
-use crate::component::Component;
-use crate::model::Mixture;
+use crate::component::Searchable;
+use crate::model::{Mixture, Model};
 
 /// Keys this close are tied; estimates are much more precise than this.
 const TIED: f64 = 1e-4;
 
+impl<C: Searchable> Model<'_, C> {
+    /// Whether labels or constraints give the classes their numbers.
+    pub fn has_numbered_classes(&self) -> bool {
+        self.data.has_labels() || self.component.has_numbered_classes()
+    }
+}
+
 /// Largest class first. Ties go to the lower mean of the standardised profile, then to the lower
 /// profile with its entries sorted.
-pub fn order_classes<C: Component>(component: &C, mixture: &mut Mixture<C>) {
+pub fn order_classes<C: Searchable>(component: &C, mixture: &mut Mixture<C>) {
     let key = |(class, proportion): (&C::Class, &f64)| {
         let mut profile = component.profile(class);
         profile.sort_by(f64::total_cmp);
@@ -18,11 +25,11 @@ pub fn order_classes<C: Component>(component: &C, mixture: &mut Mixture<C>) {
     let keys: Vec<Vec<f64>> = mixture.classes.iter().zip(&mixture.proportions).map(key).collect();
     let mut order: Vec<usize> = (0..keys.len()).collect();
     sort_from(0, &keys, &mut order);
-    permute(mixture, order);
+    mixture.permute(&order);
 }
 
 /// Renumbers the classes to be as like those of `reference` as they can.
-pub fn align_classes<C: Component>(
+pub fn align_classes<C: Searchable>(
     component: &C,
     mixture: &mut Mixture<C>,
     reference: &Mixture<C>,
@@ -31,21 +38,13 @@ pub fn align_classes<C: Component>(
         |target| mixture.classes.iter().map(move |class| component.divergence([target, class]));
     let costs: Vec<f64> = reference.classes.iter().flat_map(to_each).collect();
     if let Some(order) = cheapest_assignment(&costs, reference.class_count()) {
-        permute(mixture, order);
+        mixture.permute(&order);
     }
 }
 
 /// The column for each row of a square, row-major matrix that makes the total least.
 pub fn cheapest_assignment(costs: &[f64], size: usize) -> Option<Vec<usize>> {
     lsap::solve(size, size, &costs.to_vec(), false).ok().map(|(_, columns)| columns)
-}
-
-fn permute<C: Component>(mixture: &mut Mixture<C>, order: Vec<usize>) {
-    let before = mixture.clone();
-    for (to, from) in order.into_iter().enumerate() {
-        mixture.proportions[to] = before.proportions[from];
-        mixture.classes[to] = before.classes[from].clone();
-    }
 }
 
 /// Sorts by one key, then each run of ties by the next. Unlike a comparison with a tolerance,

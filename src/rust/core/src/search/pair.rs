@@ -3,7 +3,7 @@
 use super::cell::SAME_MAXIMUM;
 use super::entry::{Entry, FRESH_STARTS};
 use super::{Effort, MOST_ROUNDS};
-use crate::component::{Collapse, Component};
+use crate::component::{Collapse, Searchable};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Stream;
@@ -13,7 +13,7 @@ use crate::random::Stream;
 ///
 /// A first look starts from `null` and from splits of its fit. Each further stage explores as
 /// the search of the real data does, until it too would stop or `is_settled(stage, statistic)`.
-pub fn likelihood_ratio<C: Component>(
+pub fn likelihood_ratio<C: Searchable>(
     model: &Model<C>,
     null: &Mixture<C>,
     stream: Stream,

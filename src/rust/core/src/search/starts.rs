@@ -1,6 +1,6 @@
 //! Start values drawn afresh from the data.
 
-use crate::component::Component;
+use crate::component::Searchable;
 use crate::model::{Mixture, Model};
 use crate::random::{Generator, draw_weighted};
 use rand::RngExt;
@@ -9,7 +9,7 @@ use rand::RngExt;
 const CANDIDATE_ROWS: usize = 96;
 const NOISE_SHARE: f64 = 0.05;
 
-impl<C: Component> Model<'_, C> {
+impl<C: Searchable> Model<'_, C> {
     /// Classes around random rows: spread out as in k-means++, or drawn independently.
     pub(super) fn fresh_start(&self, class_count: usize, rng: &mut Generator) -> Mixture<C> {
         let rows = match rng.random_bool(0.6) {
@@ -19,10 +19,10 @@ impl<C: Component> Model<'_, C> {
         let spread = log_uniform(0.05, 1.0, rng);
         let mut proportions = vec![1.0 / class_count as f64; class_count];
         proportions.resize(self.membership.width(class_count), NOISE_SHARE);
-        Mixture {
+        Mixture::new(
             proportions,
-            classes: rows.iter().map(|&r| self.class_at(r, None, spread)).collect(),
-        }
+            rows.iter().map(|&row| self.class_at(row, None, spread)).collect(),
+        )
     }
 
     pub(super) fn class_at(&self, row: usize, like: Option<&C::Class>, spread: f64) -> C::Class {

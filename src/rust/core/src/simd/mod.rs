@@ -26,6 +26,13 @@ pub fn tile_rows(arch: Arch) -> usize {
     arch.dispatch(Measure)
 }
 
+/// Where a value is in a `[tile][column]` buffer of plain numbers.
+#[inline(always)]
+pub fn position(tile_rows: usize, columns: usize, row: usize, column: usize) -> usize {
+    let lane = row & (tile_rows - 1);
+    (row - lane) * columns + column * tile_rows + lane
+}
+
 #[inline(always)]
 pub fn tiles<S: Simd>(values: &[f64]) -> &[Tile<S>] {
     bytemuck::cast_slice(values)

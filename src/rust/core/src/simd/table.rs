@@ -25,8 +25,7 @@ impl Table {
 
     #[inline]
     fn position(&self, row: usize, column: usize) -> usize {
-        let lane = row & (self.tile_rows - 1);
-        (row - lane) * self.columns + column * self.tile_rows + lane
+        super::position(self.tile_rows, self.columns, row, column)
     }
 
     #[inline]

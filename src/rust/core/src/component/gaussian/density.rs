@@ -7,12 +7,14 @@
 //! - Shifted: rows are centred again on each class's mean, because a class is so tight and so
 //!   far from the centre that raw second moments would cancel.
 
-use super::{Gaussian, Normal};
-use crate::component::Collapse;
+use super::intervals::Evidence;
+use super::missing::Marginals;
+use super::{Gaussian, Normal, Scratch};
+use crate::component::{Collapse, Shares};
 use crate::data::{Block, Data};
 use crate::linalg::{Symmetric, add_scaled, dot};
 use crate::simd::terms::{Classes, Terms};
-use crate::simd::{self, Tile};
+use crate::simd::{self, Table, Tile};
 use pulp::{Simd, WithSimd};
 use std::f64::consts::TAU;
 
@@ -46,6 +48,8 @@ pub struct Densities {
     coefficients: Vec<f64>,
     /// One more such row.
     spare: Vec<f64>,
+    /// For rounded scores, which take the place of the polynomials.
+    pub evidence: Vec<Evidence>,
 }
 
 impl Densities {
@@ -57,12 +61,13 @@ impl Densities {
         };
         Self {
             classes: (0..class_count).map(prepared).collect(),
-            allow_relative: width == class_count,
+            allow_relative: width == class_count && !model.has_missing,
             way: Way::Whole,
             active: Vec::with_capacity(class_count),
             width,
             coefficients: vec![0.0; class_count * model.stride()],
             spare: vec![0.0; model.stride()],
+            evidence: Vec::new(),
         }
     }
 
@@ -75,6 +80,9 @@ impl Densities {
     ) -> Result<f64, Collapse> {
         self.invert(model, classes)?;
         self.way = self.choose_way(model, sizes);
+        if let Some(intervals) = &model.intervals {
+            intervals.tabulate(classes, &mut self.evidence);
+        }
         let stride = model.stride();
         for (class, row) in self.classes.iter().zip(self.coefficients.chunks_exact_mut(stride)) {
             class.write_polynomial(&model.terms, self.way == Way::Shifted, row);
@@ -119,7 +127,7 @@ impl Densities {
                 .map(|(j, (offset, data))| class.precision.at(j, j) * (offset * offset + data))
                 .sum()
         };
-        if self.classes.iter().any(|class| reach(class) > FARTHEST) {
+        if model.intervals.is_some() || self.classes.iter().any(|class| reach(class) > FARTHEST) {
             Way::Shifted
         } else if self.allow_relative {
             let largest = (0..self.classes.len()).max_by(|&a, &b| sizes[a].total_cmp(&sizes[b]));
@@ -149,17 +157,33 @@ impl Densities {
         simd: S,
         group: Classes,
         block: &Block<'a>,
-        scratch: &'a mut [Tile<S>],
+        scratch: &'a mut Table,
     ) -> &'a [Tile<S>] {
         let values = simd::tiles::<S>(block.values);
         if self.way != Way::Shifted {
             return values;
         }
+        let scratch = simd::tiles_mut::<S>(scratch.first_rows_mut(block.padded_rows));
         let offsets = self.classes[group.chosen[0]].offset.iter().cycle();
         for ((shifted, &value), &offset) in scratch.iter_mut().zip(values).zip(offsets) {
             *shifted = simd::sub(simd, value, simd::splat(simd, offset));
         }
         scratch
+    }
+
+    /// The classes' polynomials in the variables that are not missing.
+    #[inline(always)]
+    pub fn polynomials<'a>(
+        &'a self,
+        model: &Gaussian,
+        missing: &[usize],
+        marginals: &'a mut Marginals,
+    ) -> &'a [f64] {
+        if missing.is_empty() {
+            return &self.coefficients;
+        }
+        marginals.integrate_out(model.dim(), missing, &self.coefficients);
+        &marginals.coefficients
     }
 
     #[inline(always)]
@@ -168,12 +192,22 @@ impl Densities {
         simd: S,
         model: &Gaussian,
         block: &Block,
-        scratch: &mut [Tile<S>],
+        scratch: &mut Scratch,
         out: &mut [Tile<S>],
     ) {
+        if let Some(intervals) = &model.intervals {
+            let position = |row, k| simd::position(2 * S::F64_LANES, self.width, row, k);
+            return intervals.log_densities(
+                block,
+                &self.evidence,
+                position,
+                bytemuck::cast_slice_mut(out),
+            );
+        }
+        let coefficients =
+            (self.polynomials(model, block.missing, &mut scratch.marginals), model.stride());
         for group in self.groups() {
-            let values = self.values(simd, group, block, scratch);
-            let coefficients = (self.coefficients.as_slice(), model.stride());
+            let values = self.values(simd, group, block, &mut scratch.shifted);
             self.terms(model).evaluate(simd, group, values, coefficients, out);
         }
         if let Way::Relative { reference } = self.way {
@@ -189,13 +223,35 @@ impl Densities {
         simd: S,
         model: &Gaussian,
         block: &Block,
-        shares: &[Tile<S>],
-        scratch: &mut [Tile<S>],
+        shares: Shares<S>,
+        scratch: &mut Scratch,
         sums: &mut [f64],
     ) {
+        if let Some(intervals) = &model.intervals {
+            let shares: &[f64] = bytemuck::cast_slice(shares.tiles);
+            let share = |row, k| shares[simd::position(2 * S::F64_LANES, self.width, row, k)];
+            return intervals.accumulate(block, &self.evidence, share, sums);
+        }
+        let observed =
+            if block.missing.is_empty() { &mut *sums } else { &mut scratch.marginals.sums };
         for group in self.groups() {
-            let values = self.values(simd, group, block, scratch);
-            self.terms(model).accumulate(simd, group, values, shares, (sums, model.stride()));
+            let values = self.values(simd, group, block, &mut scratch.shifted);
+            self.terms(model).accumulate(
+                simd,
+                group,
+                values,
+                shares.tiles,
+                (observed, model.stride()),
+            );
+        }
+        if !block.missing.is_empty() {
+            scratch.marginals.fill_in(
+                model.dim(),
+                block.missing,
+                &self.coefficients,
+                shares.sizes,
+                sums,
+            );
         }
     }
 

@@ -43,8 +43,11 @@ impl Guard {
             Strictness::Singular => 1e-8,
             Strictness::Off => 0.0,
         };
-        let floors: Vec<f64> =
-            scales.iter().map(|scale| share * scale.rounding_variance()).collect();
+        // The interval likelihood is bounded, so it needs only a floor that keeps it computable.
+        let floor = |scale: &Scale| {
+            share * scale.rounding_variance() * scale.rounding.map_or(1.0, |_| 1e-4)
+        };
+        let floors: Vec<f64> = scales.iter().map(floor).collect();
         // Variables that nearly determine each other in the whole sample may do so in a class.
         let mut precision = overall.clone();
         let is_regular = precision.invert().is_ok();

@@ -1,47 +1,43 @@
 //! Normal classes, under any of the covariance structures.
 
+mod constraints;
 mod covariance;
 mod density;
 mod guard;
+mod intervals;
+mod missing;
+mod moves;
 mod normal;
 mod prior;
+mod scores;
+mod specification;
 mod structure;
+mod tangents;
+mod tied;
 
+pub use constraints::{Constraint, Target};
 pub use guard::Strictness;
 pub use normal::Normal;
 pub use prior::Prior;
+pub use specification::Specification;
 pub use structure::{Freedom, Structure, UnknownStructure};
 
-use super::{Collapse, Component, Needs};
+use super::{Collapse, Component, Shares};
 use crate::data::{Block, Data};
 use crate::linalg::{Symmetric, add_scaled};
 use crate::model::Mixture;
-use crate::random::Generator;
-use crate::simd::Tile;
 use crate::simd::terms::Terms;
+use crate::simd::{Table, Tile};
+use constraints::Ties;
 use covariance::CovarianceFitter;
 use density::Densities;
 use guard::Guard;
+use intervals::Intervals;
+use missing::Marginals;
 use normal::pooled_covariance;
 use prior::PseudoData;
 use pulp::Simd;
-use rand::RngExt;
-use rand_distr::StandardNormal;
-
-/// A Gaussian model, apart from any data.
-#[derive(Clone)]
-pub struct Specification {
-    pub structure: Structure,
-    pub strictness: Strictness,
-    /// At most one for each class count.
-    pub priors: Vec<Prior>,
-}
-
-impl From<Structure> for Specification {
-    fn from(structure: Structure) -> Self {
-        Self { structure, strictness: Strictness::Full, priors: Vec::new() }
-    }
-}
+use tied::TiedFitter;
 
 pub struct Gaussian {
     specification: Specification,
@@ -56,11 +52,22 @@ pub struct Gaussian {
     /// All the rows as one class.
     overall: Normal,
     guard: Guard,
+    has_missing: bool,
+    intervals: Option<Intervals>,
+}
+
+pub struct Scratch {
+    shifted: Table,
+    marginals: Marginals,
+    vectors: [Vec<f64>; 2],
 }
 
 pub struct Workspace {
     densities: Densities,
     fitter: CovarianceFitter,
+    /// Where there are constraints on the means, or on the covariances.
+    tied_means: Option<TiedFitter>,
+    tied_covariances: Option<TiedFitter>,
     pseudo_data: Option<PseudoData>,
     sizes: Vec<f64>,
     vector: Vec<f64>,
@@ -89,6 +96,8 @@ impl Gaussian {
             mean_squares,
             guard: Guard::new(specification.strictness, data.scales(), &overall.covariance),
             specification,
+            has_missing: data.has_missing(),
+            intervals: Intervals::new(data),
             overall,
         }
     }
@@ -120,44 +129,75 @@ impl Gaussian {
         class
     }
 
-    fn read_covariance(&self, packed: &[f64], covariance: &mut Symmetric) {
-        for (&value, &(i, j)) in packed.iter().zip(&self.terms.products) {
-            covariance.set(i, j, value);
-        }
+    /// The tables of parameters for the means and for the covariances, where they are constrained.
+    fn ties(&self, class_count: usize) -> (Option<Ties>, Option<Ties>) {
+        let constraints = &self.specification.constraints;
+        let on_means = constraints.iter().any(Constraint::is_on_mean);
+        let on_covariances = !constraints.iter().all(Constraint::is_on_mean);
+        (
+            on_means.then(|| Ties::of_means(self.dim(), class_count, constraints)),
+            on_covariances.then(|| {
+                Ties::of_covariances(&self.terms, self.structure, class_count, constraints)
+            }),
+        )
+    }
+
+    fn fit_covariances(
+        &self,
+        classes: &mut [Normal],
+        sizes: &[f64],
+        work: &mut Workspace,
+    ) -> Result<(), Collapse> {
+        work.fitter.fit(classes, &sizes[..classes.len()]).map_err(|collapse| match collapse {
+            Collapse::Singular(variable) => self.guard.no_spread(variable),
+            other => other,
+        })
     }
 }
 
 impl Component for Gaussian {
     type Class = Normal;
     type Workspace = Workspace;
-
-    fn name(&self) -> String {
-        self.structure.to_string()
-    }
+    type Scratch = Scratch;
 
     fn for_data(&self, data: &Data) -> Self {
         Self::new(self.specification.clone(), data)
     }
 
     fn parameter_count(&self, class_count: usize) -> usize {
-        class_count * self.dim() + self.structure.parameter_count(self.dim(), class_count)
+        let (means, covariances) = self.ties(class_count);
+        means.map_or(class_count * self.dim(), |ties| ties.free_count)
+            + covariances.map_or(self.structure.parameter_count(self.dim(), class_count), |ties| {
+                ties.free_count
+            })
     }
 
-    fn is_nested_in(&self, other: &Self) -> bool {
-        self.structure.is_nested_in(other.structure)
-    }
-
-    fn workspace(&self, class_count: usize, width: usize) -> (Workspace, Needs) {
+    fn workspace(&self, class_count: usize, width: usize) -> Workspace {
         let prior = self.specification.priors.iter().find(|prior| prior.class_count == class_count);
-        let work = Workspace {
+        let (means, covariances) = self.ties(class_count);
+        let fitter = |ties| TiedFitter::new(ties, self.blank_covariance());
+        Workspace {
+            tied_means: means.map(fitter),
+            tied_covariances: covariances.map(fitter),
             pseudo_data: prior.map(|prior| PseudoData::new(prior.clone(), self.structure)),
             sizes: vec![0.0; class_count],
             vector: vec![0.0; self.dim()],
             densities: Densities::new(self, class_count, width),
             fitter: CovarianceFitter::new(self.structure, self.dim(), class_count),
             matrices: std::array::from_fn(|_| self.blank_covariance()),
-        };
-        (work, Needs { sums: class_count * self.stride(), scratch_columns: self.dim() })
+        }
+    }
+
+    fn scratch(&self, data: &Data, class_count: usize) -> Scratch {
+        Scratch {
+            shifted: data.block_table(self.dim()),
+            marginals: Marginals::new(&self.terms, if self.has_missing { class_count } else { 0 }),
+            vectors: std::array::from_fn(|_| vec![0.0; self.dim()]),
+        }
+    }
+
+    fn sum_count(&self, class_count: usize) -> usize {
+        class_count * self.stride()
     }
 
     fn prepare(
@@ -179,7 +219,7 @@ impl Component for Gaussian {
         simd: S,
         work: &Workspace,
         block: &Block,
-        scratch: &mut [Tile<S>],
+        scratch: &mut Scratch,
         out: &mut [Tile<S>],
     ) {
         work.densities.evaluate(simd, self, block, scratch, out);
@@ -191,8 +231,8 @@ impl Component for Gaussian {
         simd: S,
         work: &Workspace,
         block: &Block,
-        shares: &[Tile<S>],
-        scratch: &mut [Tile<S>],
+        shares: Shares<S>,
+        scratch: &mut Scratch,
         sums: &mut [f64],
     ) {
         work.densities.accumulate(simd, self, block, shares, scratch, sums);
@@ -210,7 +250,17 @@ impl Component for Gaussian {
         for (next, current) in next.iter_mut().zip(current) {
             next.axes.clone_from(&current.axes);
         }
-        self.maximize_from(next, sizes, work)
+        if work.tied_means.is_none() && work.tied_covariances.is_none() {
+            return self.maximize_from(next, sizes, work);
+        }
+        let from = (current, work.densities.classes.as_slice());
+        if let Some(fitter) = &mut work.tied_means {
+            fitter.improve_means(next, sizes, from)?;
+        }
+        match &mut work.tied_covariances {
+            Some(fitter) => fitter.improve_covariances(&self.terms.products, next, sizes, from),
+            None => self.fit_covariances(next, sizes, work),
+        }
     }
 
     fn maximize_from(
@@ -259,10 +309,14 @@ impl Component for Gaussian {
                 class.axes.clear();
             }
         }
-        work.fitter.fit(classes, &sizes[..classes.len()]).map_err(|collapse| match collapse {
-            Collapse::Singular(variable) => self.guard.no_spread(variable),
-            other => other,
-        })
+        if let Some(fitter) = &mut work.tied_means {
+            fitter.project_means(classes, sizes);
+        }
+        let Some(fitter) = &mut work.tied_covariances else {
+            return self.fit_covariances(classes, sizes, work);
+        };
+        fitter.project_covariances(&self.terms.products, classes, sizes);
+        Ok(())
     }
 
     fn pack(&self, classes: &[Normal], out: &mut Vec<f64>) {
@@ -275,7 +329,7 @@ impl Component for Gaussian {
     fn unpack(&self, packed: &[f64], classes: &mut [Normal]) {
         for (class, packed) in classes.iter_mut().zip(packed.chunks_exact(self.terms.count())) {
             class.mean.copy_from_slice(&packed[..self.dim()]);
-            self.read_covariance(&packed[self.dim()..], &mut class.covariance);
+            class.covariance.assign_entries(&self.terms.products, &packed[self.dim()..]);
         }
     }
 
@@ -291,7 +345,7 @@ impl Component for Gaussian {
         let rows = step.chunks_exact(count).zip(out.chunks_exact_mut(count));
         for ((class, size), (step, out)) in work.densities.classes.iter().zip(sizes).zip(rows) {
             class.precision.multiply(&step[..dim], &mut out[..dim]);
-            self.read_covariance(&step[dim..], change);
+            change.assign_entries(&self.terms.products, &step[dim..]);
             class.precision.sandwich(change, product, scratch);
             for (out, &(i, j)) in out[dim..].iter_mut().zip(&self.terms.products) {
                 *out = product.at(i, j) * if i == j { 0.5 } else { 1.0 };
@@ -308,49 +362,5 @@ impl Component for Gaussian {
             return Ok(());
         }
         self.guard.check_small_classes(classes, sizes)
-    }
-
-    fn profile(&self, class: &Normal) -> Vec<f64> {
-        let deviations = class.mean_less(&self.overall).into_iter().enumerate();
-        deviations
-            .map(|(j, deviation)| deviation / self.overall.covariance.at(j, j).sqrt())
-            .collect()
-    }
-
-    fn divergence(&self, [a, b]: [&Normal; 2]) -> f64 {
-        a.divergence_from(b) + b.divergence_from(a)
-    }
-
-    fn class_at(&self, row: &[f64], like: Option<&Normal>, spread: f64) -> Normal {
-        let mut class = like.cloned().unwrap_or_else(|| {
-            let mut variances = Symmetric::zeros(self.dim(), true);
-            variances.assign(&self.overall.covariance);
-            self.class(row.to_vec(), &variances)
-        });
-        class.mean.copy_from_slice(row);
-        class.covariance.scale(spread);
-        self.guard.widen(&mut class.covariance);
-        class
-    }
-
-    fn split(&self, class: &Normal, rng: &mut Generator) -> [Normal; 2] {
-        let mut halves = class.split(rng);
-        halves.iter_mut().for_each(|half| self.guard.widen(&mut half.covariance));
-        halves
-    }
-
-    fn merge(&self, [first, second]: [&Normal; 2], share: f64) -> Normal {
-        first.merge(second, share)
-    }
-
-    fn sampler(
-        class: &Normal,
-    ) -> Result<impl Fn(&mut Generator, &mut [f64]) + Send + Sync, Collapse> {
-        let color = class.covariance.colorer().map_err(Collapse::Singular)?;
-        Ok(move |rng: &mut Generator, row: &mut [f64]| {
-            row.fill_with(|| rng.sample(StandardNormal));
-            color(row);
-            add_scaled(row, 1.0, &class.mean);
-        })
     }
 }

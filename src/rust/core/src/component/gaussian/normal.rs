@@ -21,17 +21,45 @@ impl Normal {
         Self { mean, covariance, axes: Vec::new() }
     }
 
-    /// Sets the mean and covariance to those of the rows, weighted by `shares`.
+    /// Sets the mean and covariance to those of the rows, weighted by `shares`. Missing values
+    /// leave means and variances alone and shrink covariances, which is enough for a start.
     pub fn assign_estimate(&mut self, data: &Data, shares: &[(usize, f64)]) {
         let size: f64 = shares.iter().map(|(_, share)| share).sum();
+        let (mut values, mut observed) = (self.mean.clone(), vec![size; self.mean.len()]);
+        let read = |row: usize, origin: &[f64], values: &mut [f64]| {
+            values
+                .iter_mut()
+                .zip(data.row(row))
+                .zip(origin)
+                .for_each(|((value, x), origin)| *value = x - origin);
+            if data.has_missing() {
+                data.missing(row).iter().for_each(|&j| values[j] = 0.0);
+            }
+        };
+        let origin: Vec<f64> = data.scales().iter().map(|scale| scale.center).collect();
         for &(row, share) in shares {
-            self.mean.iter_mut().zip(data.row(row)).for_each(|(sum, x)| *sum += share / size * x);
+            read(row, &origin, &mut values);
+            add_scaled(&mut self.mean, share, &values);
+            if data.has_missing() {
+                data.missing(row).iter().for_each(|&j| observed[j] -= share);
+            }
         }
-        let mut deviation = self.mean.clone();
+        for ((mean, origin), observed) in self.mean.iter_mut().zip(origin).zip(&observed) {
+            *mean = origin + *mean / observed.max(1e-8 * size);
+        }
         for &(row, share) in shares {
-            deviation.iter_mut().zip(data.row(row)).for_each(|(deviation, x)| *deviation = x);
-            add_scaled(&mut deviation, -1.0, &self.mean);
-            self.covariance.add_outer(share / size, &deviation);
+            read(row, &self.mean, &mut values);
+            self.covariance.add_outer(share / size, &values);
+        }
+        for (j, (&observed, scale)) in
+            observed.iter().zip(data.scales()).enumerate().filter(|(_, pair)| *pair.0 < size)
+        {
+            let variance = if observed < 2.0 {
+                scale.variance
+            } else {
+                self.covariance.at(j, j) * size / observed
+            };
+            self.covariance.set(j, j, variance.max(self.covariance.at(j, j)));
         }
     }
 

@@ -1,6 +1,5 @@
 //! The covariance models as volume x shape x orientation (Celeux & Govaert 1995).
 
-use std::fmt;
 use std::str::FromStr;
 
 /// Ordered from the most to the least constrained.
@@ -44,6 +43,11 @@ impl Structure {
         !self.is_diagonal() && self.shape != self.orientation
     }
 
+    /// Whether each entry of the covariance is a parameter, shared or free.
+    pub fn is_entrywise(self, dim: usize) -> bool {
+        dim == 1 || (self.volume == self.shape && !self.has_axes())
+    }
+
     pub fn is_nested_in(self, other: Self) -> bool {
         self.parts().iter().zip(other.parts()).all(|(&own, other)| own <= other)
     }
@@ -84,13 +88,5 @@ impl FromStr for Structure {
             }
             _ => Err(UnknownStructure(code.into())),
         }
-    }
-}
-
-impl fmt::Display for Structure {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.parts()
-            .iter()
-            .try_for_each(|&part| formatter.write_str(["I", "E", "V"][part as usize]))
     }
 }

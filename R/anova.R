@@ -1,0 +1,65 @@
+#' Test nested fits
+#'
+#' A likelihood ratio test between fits of the same rows with the same number of classes, each of
+#' which lifts constraints of the one before or adds covariates. The robust test is scaled as by
+#' Satorra and Bentler (2001), like Mplus's for MLR.
+#'
+#' Between class counts the ratio is not chi-square: use [boot_lrt()] or [lmr_test()].
+#'
+#' @param object,... Results of [fit_mixture()] or [choose_fit()], in any order.
+#' @param type `"robust"` for the scaled test, or `"observed"` for the plain one.
+#' @return A data frame with a row for each fit, from the fewest parameters to the most, and the
+#'   test of each against the one before.
+#' @examples
+#' fit <- fit_mixture(faithful, classes = 2, seed = 1)
+#' anova(choose_fit(fit, model = "EEE"), choose_fit(fit, model = "VVV"))
+#' @export
+anova.latentmix_fit <- function(object, ..., type = c("robust", "observed")) {
+  fits <- lapply(list(object, ...), as_fit)
+  if (length(fits) < 2) fail("argument", "anova() needs two or more fits. Take them from one with choose_fit().")
+  type <- check_covariance_type(check_choice(type, "type", c("robust", "observed")), fits[[1]])
+  npar <- field(lapply(fits, chosen_candidate), "npar", 0L)
+  fits <- fits[order(npar)]
+  npar <- sort(npar)
+  Map(check_nested, fits[-length(fits)], fits[-1])
+  scaling <- vapply(fits, function(fit) if (type == "robust") fit_covariance(fit)$scaling else 1, 0)
+  correction <- diff(npar * scaling) / diff(npar)
+  if (any(correction <= 0)) {
+    fail("data", "The robust test's scaling factor is not positive, as can happen in small samples.")
+  }
+  loglik <- field(fits, "loglik")
+  statistic <- c(NA, pmax(0, 2 * diff(loglik)) / correction)
+  df <- c(NA, diff(npar))
+  new_frame(list(
+    model = field(fits, "model", ""), classes = field(fits, "classes", 0L), loglik = loglik, npar = npar,
+    scaling = scaling, statistic = statistic, df = df, p_value = stats::pchisq(statistic, df, lower.tail = FALSE)
+  ))
+}
+
+check_nested <- function(inner, outer) {
+  if (inner$classes != outer$classes) {
+    fail(
+      "argument", "The fits have %d and %d classes, and their likelihood ratio is not chi-square. %s",
+      inner$classes, outer$classes, "Use boot_lrt() or lmr_test()."
+    )
+  }
+  rows_of <- function(fit) c(list(row_weights(fit$problem)), fit$problem[c("columns", "clusters", "rounding", "labels")])
+  if (!identical(rows_of(inner), rows_of(outer))) {
+    fail("argument", "The fits differ in their rows, variables, weights, clusters or rounding.")
+  }
+  describe <- function(fit) list(model = fit$model, constraints = fit$problem$constraints)
+  request <- list(inner = describe(inner), outer = describe(outer), variables = length(inner$variables))
+  is_nested <- call_engine("is_nested", request) && has_nested_membership(inner$problem, outer$problem)
+  if (!is_nested || chosen_candidate(inner)$npar == chosen_candidate(outer)$npar) {
+    fail("argument", "Neither of %s and %s is a special case of the other. Compare them by BIC.", inner$model, outer$model)
+  }
+  if (outer$loglik < inner$loglik - 0.01) {
+    fail("data", "The freer fit has the lower likelihood. Fit it again with the other as `starts`.")
+  }
+}
+
+has_nested_membership <- function(inner, outer) {
+  covariates <- inner$covariates
+  (is.null(covariates) || identical(covariates, outer$covariates[names(covariates)])) &&
+    identical(inner$noise, outer$noise) && (isTRUE(inner$equal) || !isTRUE(outer$equal))
+}

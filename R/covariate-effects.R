@@ -1,0 +1,96 @@
+#' Effects of covariates on class
+#'
+#' The coefficients and odds ratios of a fit's multinomial regression of class on its `covariates`.
+#'
+#' Where covariates separate the classes, as when a level never occurs in a class, some
+#' coefficients have no finite estimate. They are `NA`, and the printed fit names them.
+#'
+#' @param fit A result of [fit_mixture()] with `covariates`.
+#' @param reference The class that the others are compared with; by default the last.
+#' @inheritParams vcov.latentmix_fit
+#' @return A data frame with a row for each other class and term: the log odds ratio (`estimate`)
+#'   with its test and interval, and the `odds.ratio` with its interval.
+#' @examples
+#' fit <- fit_mixture(faithful, classes = 2, model = "V", covariates = ~waiting, seed = 1)
+#' covariate_effects(fit, reference = 1)
+#' @export
+covariate_effects <- function(fit, reference = NULL, level = 0.95, type = c("robust", "observed", "outer")) {
+  fit <- as_fit(fit)
+  if (is.null(fit$parameters$logits) || fit$classes == 1) {
+    fail("argument", "`fit` needs `covariates` and at least two classes.")
+  }
+  logit_effects(fit, fit_covariance(fit, check_covariance_type(type, fit)), reference, level)
+}
+
+logit_effects <- function(fit, covariance, reference, level) {
+  logits <- fit$parameters$logits
+  at <- fit$classes + seq_along(logits)
+  contrast <- reference_contrast(logits, check_reference(reference, fit$classes))
+  is_separated <- separated_logits(fit, contrast$matrix)
+  is_unknown <- abs(contrast$matrix) %*% covariance$is_unidentified[at] > 0 & !any(is_separated)
+  variance <- rowSums((contrast$matrix %*% covariance$covariance[at, at]) * contrast$matrix)
+  estimate <- replace(drop(contrast$matrix %*% as.vector(logits)), is_separated, NA)
+  odds_ratio_table(contrast$rows, estimate, replace(variance, is_separated | is_unknown, NA), level, fit$problem)
+}
+
+check_reference <- function(reference, class_count) {
+  if (is.null(reference)) return(class_count)
+  if (!is_whole(reference) || length(reference) != 1 || !reference %in% seq_len(class_count)) {
+    fail("argument", "`reference` must be a class from 1 to %d.", class_count)
+  }
+  reference
+}
+
+# The matrix that takes logits (terms by classes) to their differences from the reference class's.
+reference_contrast <- function(logits, reference) {
+  classes <- seq_len(ncol(logits))
+  differences <- diag(ncol(logits))
+  differences[, reference] <- -1
+  list(
+    matrix = kronecker(differences[-reference, , drop = FALSE], diag(nrow(logits))),
+    rows = list(class = rep(classes[-reference], each = nrow(logits)), term = rep(rownames(logits), ncol(logits) - 1))
+  )
+}
+
+odds_ratio_table <- function(rows, estimate, variance, level, problem) {
+  table <- c(rows, wald_columns(estimate, variance, problem), wald_interval(estimate, variance, level, problem))
+  ratios <- lapply(table[c("estimate", "conf.low", "conf.high")], exp)
+  new_frame(c(table, stats::setNames(ratios, c("odds.ratio", "odds.ratio.low", "odds.ratio.high"))))
+}
+
+# The design matrix, weights and class probabilities of the rows that are used.
+membership_rows <- function(fit) {
+  weights <- row_weights(fit$problem)
+  design <- do.call(cbind, unname(fit$problem$covariates))[weights > 0, , drop = FALSE]
+  list(design = design, weights = weights[weights > 0], probabilities = class_probabilities(design, fit$parameters$logits))
+}
+
+# Which contrasts of the logits are running off to infinity: along such a direction the class
+# probabilities are 0 or 1, so that even known classes would carry no information.
+separated_logits <- function(fit, contrast) {
+  rows <- membership_rows(fit)
+  others <- seq_len(fit$classes - 1)
+  block <- function(k, l) {
+    crossprod(rows$design, rows$weights * rows$probabilities[, k] * ((k == l) - rows$probabilities[, l]) * rows$design)
+  }
+  information <- do.call(rbind, lapply(others, function(k) do.call(cbind, lapply(others, block, k = k))))
+  yardstick <- kronecker(diag(length(others)), crossprod(rows$design, rows$weights * rows$design))
+  invert_information(information, yardstick, contrast[, seq_len(nrow(yardstick)), drop = FALSE])$is_involved
+}
+
+# For each row of the parameter table, whether it is a logit without a finite estimate.
+is_separated <- function(fit, table = parameter_table(fit)) {
+  result <- logical(nrow(table))
+  if (!is.null(fit$parameters$logits) && fit$classes > 1) {
+    result[table$kind == "logit"] <- separated_logits(fit, diag(length(fit$parameters$logits)))
+  }
+  result
+}
+
+separation_note <- function(terms) {
+  if (length(terms) == 0) return(NULL)
+  sprintf(
+    "Separation: the covariates rule a class out for some rows, so there is no finite estimate of %s. %s",
+    quote_names(terms), "Merge rare levels, or leave the covariate out."
+  )
+}

@@ -1,0 +1,131 @@
+# Covariates on class: from a formula to the columns of a design matrix.
+
+check_covariate_formula <- function(covariates, frame) {
+  if (is.character(covariates) && length(covariates) > 0 && !anyNA(covariates)) {
+    sum_of <- Reduce(function(a, b) call("+", a, b), lapply(covariates, as.name))
+    covariates <- stats::as.formula(call("~", sum_of), baseenv())
+  }
+  if (!inherits(covariates, "formula") || length(covariates) != 2 || length(all.vars(covariates)) == 0) {
+    fail("argument", "`covariates` must be a one-sided formula, such as `~ age + l1`.")
+  }
+  check_columns_exist(all.vars(covariates), frame, "data")
+  terms <- stats::terms(covariates)
+  if (attr(terms, "intercept") == 0 || !is.null(attr(terms, "offset"))) {
+    fail("argument", "`covariates` must keep the intercept, and can have no offset.")
+  }
+  terms
+}
+
+check_not_indicators <- function(names, variables) {
+  used <- intersect(names, variables)
+  if (length(used) > 0) {
+    fail("argument", "%s defines the classes, so it cannot also be related to them.", quote_names(used))
+  }
+}
+
+# Value labels make a category, and a blank is a missing value.
+read_covariate <- function(column, name) {
+  if (inherits(column, "haven_labelled")) {
+    labels <- attr(column, "labels")
+    column <- drop_spss_missing(column)
+    if (all(column %in% c(labels, NA))) column <- factor(column, labels, names(labels))
+  }
+  if (is.numeric(column)) return(read_indicator(column, name))
+  if (!is.character(column) && !is.factor(column)) return(column)
+  text <- trimws(as.character(column))
+  text[!nzchar(text)] <- NA
+  if (is.character(column)) check_not_numbers(text, name)
+  factor(text, if (is.factor(column)) unique(trimws(levels(column))) else sort(unique(text), method = "radix"))
+}
+
+# Numbers that were read as text would silently become a category each.
+check_not_numbers <- function(text, name) {
+  values <- unique(text[!is.na(text)])
+  if (length(values) > 5 && mean(grepl("^[-+]?[0-9][0-9., ]*%?$", values, useBytes = TRUE)) > 0.5) {
+    fail("data", "Column `%s` is not numeric: %s For categories, make it a factor.", name, explain_non_numeric(text))
+  }
+}
+
+covariate_frame <- function(terms, frame) {
+  names <- all.vars(terms)
+  new_frame(Map(read_covariate, unclass(frame)[names], names), nrow(frame))
+}
+
+# What is needed to build the same design matrix again, learnt from the rows that are used.
+new_design <- function(covariates, frame, is_used) {
+  terms <- check_covariate_formula(covariates, frame)
+  values <- covariate_frame(terms, frame)
+  model_frame <- explain_design_error(stats::model.frame(
+    terms, values[is_used & stats::complete.cases(values), , drop = FALSE],
+    drop.unused.levels = TRUE
+  ))
+  is_constant <- vapply(model_frame, function(column) NROW(unique(column)) < 2, TRUE)
+  if (any(is_constant)) {
+    fail("data", "The covariate %s does not vary in the rows that are used.", quote_names(names(which(is_constant))))
+  }
+  levels <- stats::.getXlevels(terms, model_frame)
+  if (sum(lengths(levels)) > limits$covariates) {
+    fail("limit", "The covariate `%s` has too many levels.", names(which.max(lengths(levels))))
+  }
+  design <- list(terms = stats::terms(model_frame), levels = levels)
+  check_design_rank(design_matrix(design, frame)[is_used, , drop = FALSE])
+  design
+}
+
+explain_design_error <- function(code) {
+  tryCatch(code, error = function(error) {
+    if (inherits(error, "latentmix_error")) stop(error)
+    fail("data", "The `covariates` cannot be evaluated: %s", conditionMessage(error))
+  })
+}
+
+# A row for every row of `frame`, with NA where a covariate is missing or has an unknown level.
+design_matrix <- function(design, frame) {
+  values <- covariate_frame(design$terms, frame)
+  model_frame <- explain_design_error(stats::model.frame(design$terms, values, na.action = stats::na.pass))
+  factors <- names(design$levels)
+  model_frame[factors] <- Map(factor, model_frame[factors], design$levels, ordered = FALSE)
+  contrasts <- lapply(design$levels, function(levels) "contr.treatment")
+  matrix <- explain_design_error(stats::model.matrix(design$terms, model_frame, if (length(factors) > 0) contrasts))
+  is_undefined <- is.infinite(matrix) | (is.nan(matrix) & stats::complete.cases(values))
+  if (any(is_undefined)) {
+    at <- which(is_undefined, arr.ind = TRUE)[1, ]
+    fail("data", "The covariate `%s` is not finite in row %d.", colnames(matrix)[at[2]], at[1])
+  }
+  matrix
+}
+
+check_design_rank <- function(matrix) {
+  check_count(ncol(matrix), "covariates", limits$covariates)
+  decomposition <- qr(matrix[stats::complete.cases(matrix), , drop = FALSE], tol = 1e-6)
+  redundant <- colnames(matrix)[decomposition$pivot[-seq_len(decomposition$rank)]]
+  if (length(redundant) > 0) {
+    fail(
+      "data", "The covariate %s is constant or determined by the others. Leave it out, or centre it.",
+      quote_names(redundant)
+    )
+  }
+}
+
+design_columns <- function(design, frame) {
+  if (!is.null(design)) matrix_columns(design_matrix(design, frame), "")
+}
+
+check_known_levels <- function(design, frame) {
+  check_columns_exist(all.vars(design$terms), frame, "newdata")
+  values <- covariate_frame(design$terms, frame)
+  model_frame <- explain_design_error(stats::model.frame(design$terms, values))
+  for (name in names(design$levels)) {
+    unknown <- setdiff(as.character(model_frame[[name]]), design$levels[[name]])
+    if (length(unknown) > 0) fail("data", "`%s` has the new level %s.", name, quote_names(unknown))
+  }
+  is_filled <- !vapply(model_frame, function(column) all(is.na(column)), TRUE)
+  explain_design_error(stats::.checkMFClasses(attr(design$terms, "dataClasses"), model_frame[is_filled]))
+}
+
+# Each row's class probabilities; `logits` is terms by classes.
+class_probabilities <- function(design_matrix, logits) {
+  log_odds <- design_matrix %*% logits
+  odds <- exp(log_odds - log_odds[cbind(seq_len(nrow(log_odds)), modal_class(log_odds))])
+  odds / rowSums(odds)
+}

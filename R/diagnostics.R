@@ -1,0 +1,77 @@
+#' How well the classes are separated, and what they leave unexplained
+#'
+#' @param fit A result of [fit_mixture()].
+#' @return A list that prints:
+#'   * `classes`: each class's `proportion`, `modal_count`, the `average_posterior` of the rows
+#'     assigned to it, and its `odds` of correct classification, for which Nagin (2005) asks 5;
+#'   * `average_posteriors`: a row for each modal class and a column for each class;
+#'   * `residual_correlations`: for each class and pair of variables, the posterior-weighted
+#'     correlation among the rows that have both (`observed`), the model's (`implied`) and their
+#'     difference (`residual`), largest first. Large ones suggest a `model` with covariances.
+#' @examples
+#' diagnostics(fit_mixture(iris[1:4], classes = 3, model = "VVI", seed = 1))
+#' @export
+diagnostics <- function(fit) {
+  fit <- as_fit(fit)
+  rows <- classified_rows(fit)
+  assigned <- rows$weights * indicator_matrix(modal_class(rows$posterior), seq_len(ncol(rows$posterior)))
+  counts <- colSums(assigned)
+  averages <- crossprod(assigned, rows$posterior) / replace(counts, counts == 0, NA)
+  proportions <- fit$parameters$proportions
+  dimnames(averages) <- list(modal = names(proportions), class = names(proportions))
+  correct <- unname(diag(averages))
+  odds <- correct / pmax(1 - correct, 0) / unname(proportions / (1 - proportions))
+  result <- list(
+    classes = new_frame(list(
+      class = names(proportions), proportion = unname(proportions), modal_count = counts,
+      average_posterior = correct, odds = replace(odds, is.nan(odds), NA)
+    )),
+    average_posteriors = averages,
+    residual_correlations = residual_correlations(fit, rows)
+  )
+  structure(result, class = "latentmix_diagnostics")
+}
+
+# The posteriors and weights of the rows that the fit used.
+classified_rows <- function(fit, parameters = fit$parameters) {
+  weights <- row_weights(fit$problem)
+  is_used <- weights > 0
+  posterior <- evaluate_rows(fit$problem, fit$model, parameters)$posterior
+  list(is_used = is_used, weights = weights[is_used], posterior = posterior[is_used, , drop = FALSE])
+}
+
+residual_correlations <- function(fit, rows) {
+  values <- do.call(cbind, unname(usable_columns(fit$problem)))
+  is_observed <- !is.na(values)
+  pairs <- which(upper.tri(diag(ncol(values))), arr.ind = TRUE)
+  of_class <- function(class) {
+    deviations <- replace(sweep(values, 2, fit$parameters$means[, class]), !is_observed, 0)
+    shares <- rows$weights * rows$posterior[, class] * is_observed
+    # Entry (i, j) of each sum is over the rows that have both variables.
+    size <- crossprod(is_observed, shares)
+    sums <- crossprod(deviations, shares)
+    squares <- crossprod(deviations^2, shares) - sums^2 / size
+    products <- crossprod(deviations, shares * deviations) - sums * t(sums) / size
+    observed <- (products / sqrt(pmax(squares * t(squares), 0)))[pairs]
+    observed[!is.finite(observed)] <- NA
+    implied <- stats::cov2cor(matrix(fit$parameters$covariances[, , class], ncol(values)))[pairs]
+    new_frame(list(
+      class = rep(class, nrow(pairs)), first = fit$variables[pairs[, 1]], second = fit$variables[pairs[, 2]],
+      observed = observed, implied = implied, residual = observed - implied
+    ))
+  }
+  table <- do.call(rbind, lapply(seq_len(fit$classes), of_class))
+  new_frame(as.list(table[order(-abs(table$residual)), ]))
+}
+
+#' @export
+print.latentmix_diagnostics <- function(x, digits = 3, ...) {
+  print_section("Classes", x$classes, digits = digits, row.names = FALSE, first = TRUE)
+  print_section("Average posteriors by modal class", round(x$average_posteriors, digits))
+  if (nrow(x$residual_correlations) > 0) {
+    largest <- utils::head(x$residual_correlations, 10)
+    largest[4:6] <- round(largest[4:6], digits)
+    print_section("Largest residual correlations", largest, row.names = FALSE)
+  }
+  invisible(x)
+}

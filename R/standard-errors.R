@@ -1,0 +1,119 @@
+#' Standard errors and confidence intervals
+#'
+#' The default covariance is the sandwich, as in Mplus's MLR. It allows for the fit's `cluster`
+#' and sampling `weights`. Where the information matrix is singular, a warning names the
+#' parameters involved, and their entries are `NA`.
+#'
+#' Wald intervals are made on the logit scale for proportions and the log scale for variances, so
+#' they stay within range. Bootstrap intervals are percentile intervals from resampled rows, or
+#' clusters, with each replicate's classes matched to the fit's.
+#'
+#' @param object A result of [fit_mixture()].
+#' @param type `"robust"` for the sandwich, `"observed"` for the inverse of the observed
+#'   information, or `"outer"` for the inverse of the outer product of the scores.
+#' @param parm The names or positions of parameters, as in [coef()]; by default all.
+#' @param level The confidence level.
+#' @param method `"wald"` or `"bootstrap"`.
+#' @param replicates The number of bootstrap samples.
+#' @inheritParams fit_mixture
+#' @return A matrix with a row for each parameter of [coef()]. Bootstrap intervals have an
+#'   attribute `"failed"`, the number of samples in which the fit collapsed.
+#' @examples
+#' fit <- fit_mixture(faithful, classes = 2, model = "VVV", seed = 1)
+#' sqrt(diag(vcov(fit)))
+#' confint(fit, c("proportion[1]", "mean[waiting, 1]"))
+#' confint(fit, 1:2, method = "bootstrap", replicates = 199, seed = 1)
+#' @export
+vcov.latentmix_fit <- function(object, type = c("robust", "observed", "outer"), ...) {
+  check_no_dots(...)
+  fit <- as_fit(object)
+  estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
+  warn_unidentified(estimates)
+  estimates$covariance
+}
+
+# The reported rows of the parameter table, and their covariance with NA for what is not identified.
+estimates_with_covariance <- function(fit, covariance) {
+  table <- reported_estimates(fit)
+  at <- match(table$term, parameter_table(fit)$term)
+  is_unknown <- covariance$is_unidentified[at] | is.na(table$estimate)
+  matrix <- covariance$covariance[at, at, drop = FALSE]
+  matrix[is_unknown, ] <- NA
+  matrix[, is_unknown] <- NA
+  dimnames(matrix) <- list(table$term, table$term)
+  list(table = table, covariance = matrix, variance = pmax(unname(diag(matrix)), 0), unidentified = table$term[is_unknown])
+}
+
+warn_unidentified <- function(estimates) {
+  note <- unidentified_note(estimates$unidentified)
+  if (!is.null(note)) warning(warningCondition(note, class = "latentmix_warning_singular"))
+}
+
+#' @rdname vcov.latentmix_fit
+#' @export
+confint.latentmix_fit <- function(object, parm = NULL, level = 0.95, method = c("wald", "bootstrap"),
+                                  type = c("robust", "observed", "outer"), replicates = 999, ...,
+                                  seed = NULL, threads = NULL) {
+  check_no_dots(...)
+  fit <- as_fit(object)
+  tails <- (1 + c(-1, 1) * check_fraction(level, "level")) / 2
+  terms <- reported_estimates(fit)$term
+  rows <- if (is.numeric(parm)) seq_along(terms)[parm] else match(parm %||% terms, terms)
+  if (anyNA(rows)) fail("argument", "`parm` must be among the names of coef(), such as `%s`.", terms[1])
+  bounds <- if (check_choice(method, "method", c("wald", "bootstrap")) == "wald") {
+    estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
+    warn_unidentified(estimates)
+    do.call(cbind, bounded_interval(estimates, level, fit$problem))
+  } else {
+    bootstrap_interval(fit, tails, check_count(replicates, "replicates", limits$replicates), seed, threads)
+  }
+  dimnames(bounds) <- list(terms, paste(format(100 * tails, trim = TRUE), "%"))
+  structure(bounds[rows, , drop = FALSE], failed = attr(bounds, "failed"))
+}
+
+# With clusters the reference distribution is t, since there may be few of them.
+error_degrees <- function(problem) {
+  if (is.null(problem$clusters)) Inf else cluster_count(problem) - 1
+}
+
+wald_columns <- function(estimate, variance, problem) {
+  error <- sqrt(pmax(variance, 0))
+  statistic <- ifelse(error > 0, estimate / error, NA_real_)
+  p_value <- 2 * stats::pt(-abs(statistic), error_degrees(problem))
+  list(estimate = estimate, std.error = error, statistic = statistic, p.value = p_value)
+}
+
+# `range` is "real", "positive" or "unit", for all estimates or for each.
+wald_interval <- function(estimate, variance, level, problem, range = "real") {
+  margin <- stats::qt((1 + check_fraction(level, "level")) / 2, error_degrees(problem)) * sqrt(pmax(variance, 0))
+  is_positive <- range == "positive" & estimate > 0
+  is_share <- range == "unit" & estimate > 0 & estimate < 1
+  lapply(list(conf.low = -margin, conf.high = margin), function(shift) {
+    odds <- estimate / (1 - estimate) * exp(shift / (estimate * (1 - estimate)))
+    ifelse(is_share %in% TRUE, 1 / (1 + 1 / odds), ifelse(is_positive, estimate * exp(shift / estimate), estimate + shift))
+  })
+}
+
+bounded_interval <- function(estimates, level, problem) {
+  range <- c(proportion = "unit", variance = "positive")[estimates$table$kind]
+  wald_interval(estimates$table$estimate, estimates$variance, level, problem, replace(range, is.na(range), "real"))
+}
+
+bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
+  check_resample_size(fit$problem)
+  request <- list(
+    model = fit$model, parameters = fit$parameters, kind = "bs", replicates = replicates, attempts = 1,
+    control = em_control(1e-8), seed = check_seed(seed)
+  )
+  result <- call_engine("resample", c(fit$problem, request), threads, "Bootstrap")
+  if (result$failures == replicates) fail("collapse", "The fit collapsed in every bootstrap sample.")
+  if (result$failures > 0.05 * replicates) {
+    note <- sprintf("The fit collapsed in %d of %d bootstrap samples, which are left out.", result$failures, replicates)
+    warning(warningCondition(note, class = "latentmix_warning_collapse"))
+  }
+  table <- parameter_table(fit)
+  draws <- vapply(Filter(Negate(is.null), result$parameters), pack_parameters, table$estimate, fit)
+  bounds <- t(apply(draws, 1, stats::quantile, tails, type = 6, names = FALSE))
+  bounds[is_separated(fit, table), ] <- NA
+  structure(bounds[is_reported(table), , drop = FALSE], failed = result$failures)
+}

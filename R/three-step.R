@@ -1,0 +1,142 @@
+#' Relate classes to covariates or outcomes, allowing for classification error
+#'
+#' The classes stay as `fit` found them. Rows are assigned to classes, and the assignments are
+#' related to other columns of the fit's data with a correction for the errors of assignment
+#' (Vermunt 2010). Rows that lack a covariate or the outcome are left out of that last step only.
+#' The fit's `weights` and `cluster` apply.
+#'
+#' @param fit A result of [fit_mixture()] without `covariates`, with at least two classes.
+#' @param covariates A one-sided formula of predictors of class.
+#' @param distal Instead of `covariates`, the names of outcome columns. Numbers are continuous;
+#'   factors, text and logical values are categorical.
+#' @param method `"ML"` or `"BCH"`. The default is ML for covariates and BCH for outcomes, where
+#'   ML assumes that a continuous outcome is normal within classes.
+#' @param assignment `"modal"` puts each row in its most probable class; `"proportional"` spreads
+#'   it by its posterior.
+#' @param se `"corrected"` adds the uncertainty of the fit's own estimates (Bakk, Oberski and
+#'   Vermunt 2014). `"fixed"` takes the classification errors as known, as Mplus does.
+#' @inheritParams covariate_effects
+#' @return A list that prints its `estimates`, which [tidy()] also gives: log odds ratios for
+#'   covariates, and each class's mean or category probabilities for outcomes. It has Wald tests of
+#'   each term across all classes (`overall`) and for each pair (`pairwise`, not adjusted for their
+#'   number), and the table of `classification` probabilities by true class.
+#' @examples
+#' fit <- fit_mixture(iris, classes = 2, model = "VVV", variables = 2:3, seed = 1)
+#' three_step(fit, distal = "Sepal.Length")
+#'
+#' fit <- fit_mixture(mtcars, classes = 2, model = "E", variables = "mpg", seed = 1)
+#' three_step(fit, covariates = ~qsec)
+#' @export
+three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
+                       assignment = c("modal", "proportional"), se = c("corrected", "fixed"),
+                       reference = NULL, level = 0.95) {
+  fit <- as_fit(fit)
+  check_step_one(fit)
+  if (is.null(covariates) == is.null(distal)) fail("argument", "Give either `covariates` or `distal`.")
+  if (!is.null(distal) && !is.null(reference)) fail("argument", "`reference` is for `covariates` only.")
+  settings <- list(
+    method = check_choice(method %||% if (is.null(distal)) "ML" else "BCH", "method", c("ML", "BCH")),
+    assignment = check_choice(assignment, "assignment", c("modal", "proportional")),
+    se = check_choice(se, "se", c("corrected", "fixed")),
+    reference = if (is.null(distal)) check_reference(reference, fit$classes)
+  )
+  assigned <- assign_classes(fit, settings)
+  models <- if (is.null(distal)) {
+    list(covariate_model(covariates, fit, assigned, settings$reference))
+  } else {
+    lapply(check_variables(distal, fit$data), distal_model, fit, assigned, settings$method)
+  }
+  parts <- lapply(models, function(model) {
+    report_step_three(model, fit_step_three(model, assigned, settings$method, fit$problem), level, fit$problem)
+  })
+  combined <- function(name) do.call(rbind, lapply(parts, `[[`, name))
+  result <- c(settings, sapply(c("estimates", "overall", "pairwise", "rows"), combined, simplify = FALSE))
+  result$classification <- assigned$errors
+  result$notes <- unlist(lapply(parts, `[[`, "notes"))
+  structure(result, class = "latentmix_three_step")
+}
+
+check_step_one <- function(fit) {
+  if (fit$classes < 2) fail("argument", "`fit` has one class; choose one with more.")
+  if (!is.null(fit$problem$covariates) || !is.null(fit$problem$noise)) {
+    fail("argument", "`fit` must have no `covariates` and no noise class.")
+  }
+}
+
+# Step two: the assignments of the rows that the fit used, the probability of each assignment by
+# true class (`errors`), and how that table moves with the fit's sampling error (`shifts`).
+assign_classes <- function(fit, settings) {
+  rows <- classified_rows(fit)
+  classes <- seq_len(fit$classes)
+  shares <- if (settings$assignment == "modal") indicator_matrix(modal_class(rows$posterior), classes) else rows$posterior
+  table_for <- function(posterior) crossprod(posterior, rows$weights * shares) / colSums(rows$weights * posterior)
+  errors <- table_for(rows$posterior)
+  if (rcond(errors) < 1e-6) {
+    fail(
+      "data", "The assignments cannot tell the classes apart, as when one is no row's modal class. %s",
+      "Try `assignment` = \"proportional\", or fewer classes."
+    )
+  }
+  shifts <- list()
+  if (settings$se == "corrected") {
+    packed <- pack_parameters(fit$parameters, fit)
+    shifts <- lapply(asplit(matrix_root(fit_covariance(fit)$covariance), 2), function(direction) {
+      moved <- unpack_parameters(packed + 1e-5 * direction, fit)
+      (table_for(classified_rows(fit, moved)$posterior) - errors) / 1e-5
+    })
+  }
+  dimnames(errors) <- list(class = classes, assigned = classes)
+  c(rows, list(shares = shares, errors = errors, shifts = shifts))
+}
+
+report_step_three <- function(model, result, level, problem) {
+  variance <- replace(diag(result$covariance), result$is_unidentified, NA)
+  pairs <- utils::combn(ncol(result$values), 2, simplify = FALSE)
+  tests <- function(sets) {
+    do.call(rbind, lapply(names(model$terms), function(term) {
+      do.call(rbind, lapply(sets, class_wald_test, term = term, rows = model$terms[[term]], result = result, problem = problem))
+    }))
+  }
+  c(
+    model$describe(as.vector(result$values), variance, level),
+    list(
+      overall = tests(list(seq_len(ncol(result$values))))[-2], pairwise = tests(pairs),
+      rows = new_frame(list(of = model$name, used = sum(model$is_used), left_out = sum(!model$is_used)))
+    )
+  )
+}
+
+# The Wald test that some rows of the values (terms by classes) are equal in some classes.
+class_wald_test <- function(classes, term, rows, result, problem) {
+  contrast <- kronecker(diff(diag(ncol(result$values))[classes, ]), diag(nrow(result$values))[rows, , drop = FALSE])
+  difference <- contrast %*% as.vector(result$values)
+  covariance <- contrast %*% tcrossprod(result$covariance, contrast)
+  is_testable <- !any(abs(contrast) %*% result$is_unidentified > 0) && all(diag(covariance) > 0) &&
+    rcond(stats::cov2cor(covariance)) > 1e-12
+  scaled <- difference / sqrt(abs(diag(covariance)))
+  statistic <- if (is_testable) sum(scaled * solve(stats::cov2cor(covariance), scaled)) else NA_real_
+  df <- nrow(contrast)
+  new_frame(list(
+    term = term, classes = paste(classes, collapse = " vs "), statistic = statistic, df = df,
+    p.value = stats::pf(statistic / df, df, error_degrees(problem), lower.tail = FALSE)
+  ))
+}
+
+#' @export
+print.latentmix_three_step <- function(x, digits = 3, ...) {
+  cat(sprintf("Three-step analysis: %s, %s assignment, %s standard errors\n", x$method, x$assignment, x$se))
+  cat(sprintf("%s: %s used, %s left out\n", x$rows$of, count_of(x$rows$used, "row"), format_count(x$rows$left_out)), sep = "")
+  title <- if (is.null(x$reference)) "Outcomes by class" else paste("Log odds against class", x$reference)
+  print_section(title, format_estimates(x$estimates, digits), row.names = FALSE)
+  print_section("Wald tests across all classes", format_estimates(x$overall, digits), row.names = FALSE)
+  if (nrow(x$classification) > 2) {
+    print_section("Pairwise Wald tests", format_estimates(x$pairwise, digits), row.names = FALSE)
+  }
+  print_notes(x$notes)
+  invisible(x)
+}
+
+#' @export
+tidy.latentmix_three_step <- function(x, ...) {
+  x$estimates
+}

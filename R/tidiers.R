@@ -1,0 +1,64 @@
+#' @importFrom generics tidy
+#' @export
+generics::tidy
+
+#' @importFrom generics glance
+#' @export
+generics::glance
+
+#' @importFrom generics augment
+#' @export
+generics::augment
+
+# broom fixes the argument names.
+# nolint start: object_name_linter.
+
+#' Tidy a fit
+#'
+#' @param x A result of [fit_mixture()].
+#' @param conf.int,conf.level Whether to add intervals, and their level.
+#' @param data The data to add columns to: by default the fit's.
+#' @inheritParams vcov.latentmix_fit
+#' @inheritParams posterior
+#' @return Data frames. `tidy()` has a row for each parameter, and no test for proportions and
+#'   variances, whose range ends at 0. `glance()` has one row for the chosen model. `augment()`
+#'   adds each row's `.class`, its `.uncertainty`, and a `.probability_` for each class.
+#' @examples
+#' fit <- fit_mixture(faithful, classes = 2, model = "VVV", seed = 1)
+#' tidy(fit, conf.int = TRUE)
+#' glance(fit)
+#' head(augment(fit))
+#' @export
+tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c("robust", "observed", "outer"), ...) {
+  fit <- as_fit(x)
+  estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
+  warn_unidentified(estimates)
+  table <- estimates$table
+  tests <- wald_columns(table$estimate, estimates$variance, fit$problem)
+  is_bounded <- table$kind %in% c("proportion", "variance")
+  tests[c("statistic", "p.value")] <- lapply(tests[c("statistic", "p.value")], replace, is_bounded, NA)
+  interval <- if (check_flag(conf.int, "conf.int")) bounded_interval(estimates, conf.level, fit$problem)
+  new_frame(c(table[c("term", "class", "kind", "variable")], tests, interval))
+}
+
+# nolint end
+
+#' @rdname tidy.latentmix_fit
+#' @export
+glance.latentmix_fit <- function(x, ...) {
+  row <- as.list(fit_table(x)[x$chosen, ])
+  names(row)[match(c("loglik", "npar"), names(row))] <- c("logLik", "df")
+  new_frame(c(row, nobs = x$n))
+}
+
+#' @rdname tidy.latentmix_fit
+#' @export
+augment.latentmix_fit <- function(x, data = NULL, newdata = NULL, ...) {
+  frame <- as_plain_frame(newdata %||% data %||% x$data)
+  probabilities <- predict(x, newdata %||% data, type = "posterior")
+  class <- modal_class(probabilities)
+  frame$.class <- factor(class, seq_len(ncol(probabilities)), colnames(probabilities))
+  frame$.uncertainty <- 1 - probabilities[cbind(seq_along(class), class)]
+  frame[paste0(".probability_", colnames(probabilities))] <- matrix_columns(probabilities, "")
+  frame
+}

@@ -1,0 +1,80 @@
+//! The rows as the user gave them, and the order in which they are stored.
+
+use super::Rounding;
+use std::cmp::Ordering;
+
+/// Merged rows need a logarithm each, so merging pays only when it leaves less than this share.
+const WORTH_MERGING: f64 = 0.85;
+
+/// Marks an input row that is not stored.
+pub(super) const UNUSED: u32 = u32::MAX;
+
+/// Columns of equal length, with NaN for a missing value. At least one row must be usable.
+#[derive(Clone, Default)]
+pub struct Input<'a> {
+    pub columns: Vec<&'a [f64]>,
+    /// Non-negative case weights.
+    pub weights: Option<&'a [f64]>,
+    /// Known classes counted from 1, with 0 for unknown.
+    pub labels: Option<&'a [f64]>,
+    /// The design matrix for class membership, beginning with its column of ones.
+    pub covariates: Vec<&'a [f64]>,
+    /// For the variables whose likelihood is that of an interval; may be left empty.
+    pub rounding: Vec<Option<Rounding>>,
+}
+
+impl Input<'_> {
+    pub fn row_count(&self) -> usize {
+        self.columns[0].len()
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The rows that have a weight, some indicator and every covariate.
+    pub(super) fn usable_rows(&self) -> Vec<u32> {
+        let is_usable = |&row: &usize| {
+            self.weight(row) > 0.0
+                && self.columns.iter().any(|column| !column[row].is_nan())
+                && self.covariates.iter().all(|column| !column[row].is_nan())
+        };
+        (0..self.row_count()).filter(is_usable).map(|row| row as u32).collect()
+    }
+
+    pub(super) fn missing_variables(&self, row: u32) -> impl Iterator<Item = usize> + '_ {
+        (0..self.columns.len()).filter(move |&j| self.columns[j][row as usize].is_nan())
+    }
+
+    /// The input row behind each stored row, and the stored row for each input row. Rows are
+    /// sorted by which variables are missing, and then by value.
+    pub(super) fn distinct_rows(&self, usable: &[u32]) -> (Vec<u32>, Vec<u32>) {
+        let keys = self.columns.iter().chain(&self.covariates).copied();
+        let keys: Vec<&[f64]> = keys.chain(self.labels).collect();
+        let has_gaps = self.columns.iter().any(|column| column.iter().any(|x| x.is_nan()));
+        let by_value = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or(Ordering::Equal);
+        // Carrying the first key avoids a cache miss in nearly every comparison.
+        let compare = |&(first_a, a): &(f64, u32), &(first_b, b): &(f64, u32)| {
+            let by_gaps = || self.missing_variables(a).cmp(self.missing_variables(b));
+            let by_pattern = if has_gaps { by_gaps() } else { Ordering::Equal };
+            by_pattern.then(by_value(first_a, first_b)).then_with(|| {
+                let mut rest = keys.iter().map(|key| by_value(key[a as usize], key[b as usize]));
+                rest.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+            })
+        };
+        let mut order: Vec<_> = usable.iter().map(|&row| (keys[0][row as usize], row)).collect();
+        order.sort_unstable_by(compare);
+        let distinct = order.chunk_by(|a, b| compare(a, b).is_eq()).count();
+        let merge =
+            self.weights.is_some() || (distinct as f64) < WORTH_MERGING * order.len() as f64;
+        let mut sources = Vec::new();
+        let mut row_of_input = vec![UNUSED; self.row_count()];
+        for equal_rows in order.chunk_by(|a, b| merge && compare(a, b).is_eq()) {
+            for &(_, source) in equal_rows {
+                row_of_input[source as usize] = sources.len() as u32;
+            }
+            sources.push(equal_rows[0].1);
+        }
+        (sources, row_of_input)
+    }
+}
