@@ -28,3 +28,21 @@ texts <- function() read.delim(shared_path("data", "texts.tsv"))[-1]
 bnc_example <- function() {
   read.csv(shared_path("data", "bnc_biber.csv"))[c("f40_adj_attr", "f42_adverbs", "f16_other_nouns")]
 }
+
+with_gaps <- function(x, share = 0.2, seed = 1) {
+  withr::local_seed(seed)
+  replace(x, runif(length(x)) < share, NA)
+}
+
+# Two overlapping classes whose odds depend on `x` and `group`, with outcomes `y` and `passed`.
+regressed <- function(n = 600, gap = 1.6, seed = 1) {
+  withr::local_seed(seed)
+  data <- data.frame(x = rnorm(n, 20, 4), group = sample(c("a", "b", "c"), n, TRUE), school = rep_len(1:40, n))
+  data$first <- runif(n) < plogis(0.4 + 0.25 * (data$x - 20) + 0.8 * (data$group == "b"))
+  data[c("v1", "v2", "v3")] <- matrix(rnorm(3 * n), n) + gap * data$first
+  data$y <- rnorm(n, 10 + 2 * data$first)
+  data$passed <- runif(n) < ifelse(data$first, 0.7, 0.3)
+  data
+}
+
+items <- c("v1", "v2", "v3")

@@ -13,23 +13,17 @@ test_that("fits work in forked children", {
 })
 
 test_that("long work shows progress, stops on an interrupt and leaves R usable", {
-  session <- callr::r_session$new()
-  withr::defer(session$close())
-  session$call(function() {
-    options(cli.progress_show_after = 0)
-    fit <- latentmix::fit_mixture(faithful, 1:6, seed = 1)
-    tryCatch(latentmix::boot_lrt(fit, 1e5), interrupt = function(condition) "interrupted")
+  child <- callr::r_bg(stderr = "2>&1", function() {
+    fit <- latentmix::fit_mixture(faithful, seed = 1)
+    outcome <- tryCatch(latentmix::boot_lrt(fit, 1e5), interrupt = function(condition) "interrupted")
+    list(outcome, latentmix::fit_mixture(faithful, 2)$classes)
   })
-  progress <- if (session$poll_process(60000) == "ready") session$read()$message
-  expect_match(paste(unlist(progress), collapse = " "), "Bootstrap")
-  session$interrupt()
-  repeat {
-    expect_equal(session$poll_process(60000), "ready")
-    event <- session$read()
-    if (is.null(event) || event$code != 301) break
-  }
-  expect_equal(event$result, "interrupted")
-  expect_equal(session$run(function() latentmix::fit_mixture(faithful, 2)$classes), 2)
+  withr::defer(child$kill())
+  child$poll_io(60000)
+  expect_match(child$read_output(), "Bootstrap")
+  child$interrupt()
+  child$wait(30000)
+  expect_equal(child$get_result(), list("interrupted", 2))
 })
 
 test_that("a saved fit predicts in a new process", {

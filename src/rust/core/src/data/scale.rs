@@ -10,7 +10,7 @@ pub struct Scale {
     pub variance: f64,
     /// The spacing of the values, if they lie on a grid. The grid passes through `mode`.
     pub step: Option<f64>,
-    mode: f64,
+    pub mode: f64,
     /// The step, or else the smallest gap between values.
     pub resolution: f64,
     /// The extreme values, where scores pile up at them.

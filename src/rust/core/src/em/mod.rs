@@ -174,14 +174,14 @@ impl<'a, C: Component> Climber<'a, C> {
         point.log_prior = component.log_prior(&point.mixture.classes, &mut self.pass.work);
         point.objective = log_likelihood + point.log_prior;
         self.iterations += 1;
-        let Results { sizes, sums, logit_gradient, work } = self.pass.results();
+        let Results { sizes, sums, logit: logit_pass, work } = self.pass.results();
         check_sizes(&sizes[..point.mixture.class_count()])?;
         component.maximize(sums, sizes, &point.mixture.classes, &mut point.next.classes, work)?;
         point.sizes.copy_from_slice(sizes);
         point.next.proportions.copy_from_slice(sizes);
         membership.constrain(&mut point.next.proportions);
-        if let Some(logit) = logit {
-            logit.maximize(logit_gradient, &point.mixture.logits, &mut point.next.logits);
+        if let (Some(logit), Some(pass)) = (logit, logit_pass) {
+            logit.maximize(&pass.gradient, &point.mixture.logits, &mut point.next.logits);
             point.mixture.proportions.copy_from_slice(&point.next.proportions);
         }
         if control.accelerate_below > 0.0 {
@@ -198,5 +198,10 @@ impl<'a, C: Component> Climber<'a, C> {
         add_scaled(em_step, -1.0, position);
         gradient.resize(position.len(), 0.0);
         model.apply_information(&point.sizes, em_step, gradient, &mut self.pass.work);
+        if let (Some(logit), Some(pass)) = (&model.logit, self.pass.results().logit) {
+            let logits = point.sizes.len()..point.sizes.len() + pass.gradient.len();
+            logit.newton_step(pass, &mut em_step[logits.clone()]);
+            gradient[logits].copy_from_slice(&pass.gradient);
+        }
     }
 }

@@ -42,7 +42,7 @@ struct Shard<C: Component> {
 pub struct Results<'a, C: Component> {
     pub sizes: &'a [f64],
     pub sums: &'a [f64],
-    pub logit_gradient: &'a [f64],
+    pub logit: Option<&'a mut LogitPass>,
     pub work: &'a mut C::Workspace,
 }
 
@@ -79,9 +79,8 @@ impl<'a, C: Component> Pass<'a, C> {
     }
 
     pub fn results(&mut self) -> Results<'_, C> {
-        let Shard { sizes, sums, logit, .. } = &self.shards[0];
-        let logit_gradient = logit.as_ref().map_or(&[][..], |logit| &logit.gradient);
-        Results { sizes, sums, logit_gradient, work: &mut self.work }
+        let Shard { sizes, sums, logit, .. } = &mut self.shards[0];
+        Results { sizes, sums, logit: logit.as_mut(), work: &mut self.work }
     }
 
     pub fn prepare(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
@@ -114,6 +113,7 @@ impl<'a, C: Component> Pass<'a, C> {
             add_scaled(&mut first[0].sums, 1.0, &shard.sums);
             if let (Some(total), Some(part)) = (&mut first[0].logit, &shard.logit) {
                 add_scaled(&mut total.gradient, 1.0, &part.gradient);
+                add_scaled(&mut total.curvature, 1.0, &part.curvature);
             }
         }
         Ok(shared_term + first[0].log_likelihood)

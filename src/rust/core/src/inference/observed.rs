@@ -64,7 +64,7 @@ fn gradient<C: Scored>(
     {
         *out = size / proportion;
     }
-    logits.copy_from_slice(results.logit_gradient);
+    results.logit.iter().for_each(|pass| logits.copy_from_slice(&pass.gradient));
     component.gradient(results.sums, results.sizes, &mixture.classes, results.work, classes);
     Ok(())
 }

@@ -13,6 +13,7 @@ use pulp::Simd;
 #[derive(Clone)]
 pub struct Logit {
     terms: Terms,
+    with_products: Terms,
     /// `X'WX / 2`, Böhning's (1992) bound on the curvature for each class, and its inverse.
     bound: Symmetric,
     inverse_bound: Symmetric,
@@ -26,6 +27,9 @@ pub struct LogitPass {
     pub normalizers: Table,
     /// The gradient: `X' W (posterior - prior)`, class by class.
     pub gradient: Vec<f64>,
+    /// For each class, the sums of the covariates' products weighted by its probability.
+    pub curvature: Vec<f64>,
+    matrix: Symmetric,
     classes: Vec<usize>,
     zeros: Vec<f64>,
     /// The coefficients, with the constant that the polynomial kernel expects after each class's.
@@ -46,7 +50,8 @@ impl Logit {
         if inverse_bound.invert().is_err() {
             inverse_bound.assign_identity(bound.trace().recip());
         }
-        Some(Self { terms: Terms { columns: count, products: Vec::new() }, bound, inverse_bound })
+        let with_products = Terms { columns: count, products: bound.entries() };
+        Some(Self { with_products, terms: Terms { columns: count, products: Vec::new() }, bound, inverse_bound })
     }
 
     pub fn covariate_count(&self) -> usize {
@@ -58,6 +63,8 @@ impl Logit {
             priors: data.block_table(class_count),
             normalizers: data.block_table(1),
             gradient: vec![0.0; class_count * self.covariate_count()],
+            curvature: vec![0.0; class_count * self.with_products.count()],
+            matrix: self.bound.clone(),
             classes: (0..class_count).collect(),
             zeros: vec![0.0; class_count],
             coefficients: vec![0.0; class_count * (self.covariate_count() + 1)],
@@ -67,6 +74,7 @@ impl Logit {
     pub fn begin(&self, logits: &[f64], pass: &mut LogitPass) {
         let count = self.covariate_count();
         pass.gradient.fill(0.0);
+        pass.curvature.fill(0.0);
         for (row, logits) in
             pass.coefficients.chunks_exact_mut(count + 1).zip(logits.chunks_exact(count))
         {
@@ -109,10 +117,12 @@ impl Logit {
         pass: &mut LogitPass,
     ) {
         let residuals = simd::tiles_mut::<S>(pass.priors.first_rows_mut(block.padded_rows));
+        let classes = Classes { chosen: &pass.classes, width: pass.classes.len() };
+        let curvature = (pass.curvature.as_mut_slice(), self.with_products.count());
+        self.with_products.accumulate(simd, classes, simd::tiles::<S>(block.covariates), residuals, curvature);
         for (residual, &share) in residuals.iter_mut().zip(shares) {
             *residual = simd::sub(simd, share, *residual);
         }
-        let classes = Classes { chosen: &pass.classes, width: pass.classes.len() };
         let gradient = (pass.gradient.as_mut_slice(), self.covariate_count());
         self.terms.accumulate(
             simd,
@@ -145,6 +155,20 @@ impl Logit {
             (offset + at - at % count..).zip(direction).collect()
         };
         (0..(class_count - 1) * count).map(tangent).collect()
+    }
+
+    /// A step by each class's own curvature. It is far longer than the safe one for a small class
+    /// or near separation, but may overshoot, so it only guides the accelerated steps.
+    pub fn newton_step(&self, pass: &mut LogitPass, step: &mut [f64]) {
+        let count = self.covariate_count();
+        let classes = pass.gradient.chunks_exact(count).zip(pass.curvature.chunks_exact(self.with_products.count()));
+        for ((gradient, curvature), step) in classes.zip(step.chunks_exact_mut(count)) {
+            pass.matrix.assign_entries(&self.with_products.products, &curvature[count..]);
+            pass.matrix.add_scaled(1e-11, &self.bound);
+            let inverse = if pass.matrix.invert().is_ok() { &pass.matrix } else { &self.inverse_bound };
+            inverse.multiply(gradient, step);
+        }
+        rebase(step, count);
     }
 
     /// The step to the top of the lower bound, which cannot lower the likelihood.

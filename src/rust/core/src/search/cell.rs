@@ -66,6 +66,11 @@ impl<'a, C: Searchable> Cell<'a, C> {
         self.maxima.first().map_or(0, |maximum| maximum.count)
     }
 
+    /// Whether so many starts collapse that a race says little.
+    pub fn is_collapsing(&self) -> bool {
+        3 * self.failures.values().sum::<usize>() > self.starts
+    }
+
     /// The commonest reason for which starts failed.
     pub fn failure(&self) -> Collapse {
         let commonest = self.failures.iter().max_by_key(|&(_, count)| count);

@@ -116,7 +116,7 @@ impl<'a, C: Searchable> Editor<'a, C> {
                 self.model.class_at(self.typical[k], Some(&mixture.classes[k]), spread);
             mixture.set_proportion(k, 2.0 * mixture.proportions[k]);
         } else {
-            [mixture.classes[k], _] = component.split(&mixture.classes[k], rng);
+            [_, mixture.classes[k]] = component.split(&mixture.classes[k], rng);
             mixture.set_proportion(k, 0.3 * mixture.proportions[k]);
         }
         mixture

@@ -63,6 +63,7 @@ impl<'a, C: Searchable> Entry<'a, C> {
             LEADING..CONTENDING => CONTENDER_PATIENCE + (maxima / 4).min(CONTENDER_PATIENCE),
             _ => effort.patience,
         };
+        let patience = if self.cell.is_collapsing() { 2 * patience } else { patience };
         let is_replicated = self.cell.replications() > 1;
         self.idle < if is_replicated { patience } else { patience + patience.min(4) + 1 }
     }
@@ -106,7 +107,9 @@ impl<'a, C: Searchable> Entry<'a, C> {
     pub fn explore(&mut self, effort: Effort, monitor: &Monitor) {
         let (model, improvements) = (self.cell.model, self.cell.improvements);
         // Once there is a maximum to work from, fresh starts seldom beat it.
-        if self.idle % 4 == 2 || self.cell.best().is_none() {
+        if self.cell.is_collapsing() {
+            self.race_fresh(4 * FRESH_STARTS, effort, monitor);
+        } else if self.idle % 4 == 2 {
             self.race_fresh(FRESH_STARTS, effort, monitor);
         }
         // The runners-up take turns as parents, so that the search leaves one basin.
@@ -145,7 +148,9 @@ impl<'a, C: Searchable> Entry<'a, C> {
         for first in (0..count).step_by(LARGEST_RACE).take_while(|_| !monitor.is_cancelled()) {
             let mut rng = self.stream.index(self.races).generator();
             let entrants = first..count.min(first + LARGEST_RACE);
-            let finalists = entrants.len().div_ceil(STARTS_PER_FINALIST);
+            // Starts that are collapsing lead a race, so where most do, the rest need a place too.
+            let share = if self.cell.is_collapsing() { 2 } else { STARTS_PER_FINALIST };
+            let finalists = entrants.len().div_ceil(share);
             self.cell.race(
                 entrants.map(|index| start(index, &mut rng)).collect(),
                 finalists,

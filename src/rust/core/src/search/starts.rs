@@ -4,37 +4,44 @@ use crate::component::Searchable;
 use crate::model::{Mixture, Model};
 use crate::random::{Generator, draw_weighted};
 use rand::RngExt;
+use std::ops::Range;
 
 /// k-means++ picks its centres among this many random rows.
 const CANDIDATE_ROWS: usize = 96;
 const NOISE_SHARE: f64 = 0.05;
 
 impl<C: Searchable> Model<'_, C> {
-    /// Classes around random rows: spread out as in k-means++, or drawn independently.
+    /// Classes around random rows: spread out as in k-means++, on all variables or on a single
+    /// one, or else drawn independently.
     pub(super) fn fresh_start(&self, class_count: usize, rng: &mut Generator) -> Mixture<C> {
-        let rows = match rng.random_bool(0.6) {
-            true => self.spread_rows(class_count, rng),
+        let (kind, dim) = (rng.random::<f64>(), self.data.variable_count());
+        let single = rng.random_range(0..dim);
+        let used = if kind < 0.3 { single..single + 1 } else { 0..dim };
+        let rows = match kind < 0.7 {
+            true => self.spread_rows(class_count, used.clone(), rng),
             false => (0..class_count).map(|_| self.data.draw_row(rng)).collect(),
         };
-        let spread = log_uniform(0.05, 1.0, rng);
+        let spread = log_uniform(0.05, 1.0, rng) * if used.len() < dim { 0.2 } else { 1.0 };
+        let class_at = |&row: &usize| {
+            let values = self.data.row(row).zip(self.data.scales()).enumerate();
+            let values = values.map(|(j, (value, scale))| if used.contains(&j) { value } else { scale.center });
+            self.component.class_at(&values.collect::<Vec<_>>(), None, spread)
+        };
         let mut proportions = vec![1.0 / class_count as f64; class_count];
         proportions.resize(self.membership.width(class_count), NOISE_SHARE);
-        Mixture::new(
-            proportions,
-            rows.iter().map(|&row| self.class_at(row, None, spread)).collect(),
-        )
+        Mixture::new(proportions, rows.iter().map(class_at).collect())
     }
 
     pub(super) fn class_at(&self, row: usize, like: Option<&C::Class>, spread: f64) -> C::Class {
         self.component.class_at(&self.data.row(row).collect::<Vec<_>>(), like, spread)
     }
 
-    fn spread_rows(&self, count: usize, rng: &mut Generator) -> Vec<usize> {
+    fn spread_rows(&self, count: usize, used: Range<usize>, rng: &mut Generator) -> Vec<usize> {
         let pool_size = CANDIDATE_ROWS.min(self.data.row_count()).max(count);
         let pool: Vec<usize> = (0..pool_size).map(|_| self.data.draw_row(rng)).collect();
         let points: Vec<f64> =
             pool.iter().flat_map(|&row| self.data.standardized_row(row)).collect();
-        let points: Vec<&[f64]> = points.chunks_exact(self.data.variable_count()).collect();
+        let points: Vec<&[f64]> = points.chunks_exact(self.data.variable_count()).map(|point| &point[used.clone()]).collect();
         let mut nearest = vec![f64::MAX / pool_size as f64; pool_size];
         let pick = |_| {
             let picked = draw_weighted(&nearest, rng);

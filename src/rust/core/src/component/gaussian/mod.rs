@@ -23,7 +23,7 @@ pub use specification::Specification;
 pub use structure::{Freedom, Structure, UnknownStructure};
 
 use super::{Collapse, Component, Shares};
-use crate::data::{Block, Data};
+use crate::data::{Block, Data, Scale};
 use crate::linalg::{Symmetric, add_scaled};
 use crate::model::Mixture;
 use crate::simd::terms::Terms;
@@ -45,6 +45,7 @@ pub struct Gaussian {
     /// The variables, then the products whose covariances the structure has.
     terms: Terms,
     linear_terms: Terms,
+    scales: Vec<Scale>,
     center: Vec<f64>,
     /// The sum of each term over the centred data, then the sample size.
     totals: Vec<f64>,
@@ -91,6 +92,7 @@ impl Gaussian {
             structure,
             terms,
             linear_terms: Terms { columns: dim, products: Vec::new() },
+            scales: data.scales().to_vec(),
             center,
             totals,
             mean_squares,

@@ -1,0 +1,31 @@
+test_that("the 21 latent profile models of the PISA data agree with Mplus", {
+  case <- mplus_case("lpa_pisa_fiml")
+  models <- c("EEI", "VVI", "EEE", "equal_covariances", "equal_variances", "VVV")
+  fits <- list()
+  for (name in names(case$models)) {
+    expected <- case$models[[name]]
+    model <- models[as.integer(substr(name, 2, 2))]
+    fit <- fits[[name]] <- expect_mplus_fit(case$data, expected, model, name)
+    if (fit$classes > 1) {
+      fewer <- fits[[paste0(substr(name, 1, 4), fit$classes - 1)]]
+      if (fit$classes == 2) fewer <- fit_mixture(case$data, 1, model)
+      # For this test Mplus found a better three-class fit than the one that it printed.
+      if (name == "m6_k4") fewer <- fit_mixture(case$data, 3, model, starts = posterior(fit)[, -1] + 1e-9)
+      expect_mplus_tech11(fit, fewer, expected$tech11, name)
+    }
+  }
+  expect_named(fits, names(case$models))
+  averages <- diagnostics(fits$m1_k3)$average_posteriors
+  expect_lt(max(abs(averages - case$models$m1_k3$avg_posterior_by_modal_row)), 0.002)
+})
+
+test_that("the iris profiles agree with Mplus", {
+  case <- mplus_case("lpa_iris")
+  for (name in names(case$models)) expect_mplus_fit(case$data, case$models[[name]], "EEI", name)
+})
+
+test_that("one-step covariates with missing values agree with Mplus", {
+  case <- mplus_case("lpa_cov_lsay")
+  covariates <- ~ amthirt + asciirt + racerec
+  expect_mplus_fit(case$data, case$models$k5, "EEI", "k5", names(case$data)[1:10], covariates)
+})
