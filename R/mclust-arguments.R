@@ -1,0 +1,108 @@
+# Checks that the mclust-style functions share.
+
+# The data as `columns` for the engine, with the row and column names that the user gave.
+read_mclust_data <- function(data, is_for_fit = TRUE) {
+  if (missing(data)) fail("argument", "`data` is missing.")
+  frame <- as_plain_frame(data)
+  columns <- in_mclust_terms({
+    columns <- read_indicators(frame, check_variables(NULL, frame))
+    if (is_for_fit) check_variation(columns)
+    columns
+  })
+  variables <- if (is.data.frame(data)) names(columns) else if (is.matrix(data)) colnames(data)
+  list(columns = columns, rows = given_row_names(data), variables = variables)
+}
+
+given_row_names <- function(data) {
+  if (is.data.frame(data) && .row_names_info(data) < 0) return(NULL)
+  if (is.null(dim(data))) names(data) else rownames(data)
+}
+
+data_matrix <- function(data) {
+  values <- matrix(unlist(data$columns, use.names = FALSE), ncol = length(data$columns))
+  if (!is.null(data$rows) || !is.null(data$variables)) dimnames(values) <- list(data$rows, data$variables)
+  values
+}
+
+# New rows for a fit of `dim` variables. Columns go by position only if no name matches.
+read_new_rows <- function(data, variables, dim) {
+  if (is.null(dim(data)) && dim > 1) data <- t(data)
+  is_by_name <- any(colnames(data) %in% variables) && !anyDuplicated(variables) && all(nzchar(variables))
+  if (is_by_name) {
+    columns <- read_indicators(match_new_data(data, variables), variables)
+    return(list(columns = columns, rows = given_row_names(data), variables = variables))
+  }
+  if (NCOL(data) != dim) {
+    fail("data", "The data have %s, but the model has %d.", count_of(NCOL(data), "column"), dim)
+  }
+  read_mclust_data(data, is_for_fit = FALSE)
+}
+
+# The native checks advise on arguments that only fit_mixture() has.
+in_mclust_terms <- function(code) {
+  withCallingHandlers(code, latentmix_error = function(error) {
+    message <- gsub("a `model`", "a model", conditionMessage(error), fixed = TRUE)
+    if (grepl("`variables`", message, fixed = TRUE)) {
+      message <- paste(message, "That is an argument of fit_mixture(); here, drop the column from `data`.")
+    }
+    error$message <- message
+    stop(error)
+  })
+}
+
+one_class_names <- c(X = "E", XII = "EII", XXI = "EEI", XXX = "EEE")
+
+check_mclust_models <- function(models, dim) {
+  is_one_class <- models %in% names(one_class_names)
+  if (any(is_one_class)) models[is_one_class] <- one_class_names[models[is_one_class]]
+  in_mclust_terms(check_models(models, dim))
+}
+
+check_mclust_model <- function(model, dim) {
+  if (missing(model) || length(model) != 1) fail("argument", "`modelName` must be one model code.")
+  check_mclust_models(model, dim)
+}
+
+# do.call("dens", fit) passes every field of a result, so those names are not misspellings.
+check_result_dots <- function(...) {
+  fields <- c(
+    "call", "data", "modelName", "prior", "n", "d", "G", "BIC", "loglik", "df", "bic", "icl", "hypvol",
+    "parameters", "Vinv", "z", "classification", "uncertainty", "density", "control"
+  )
+  unknown <- setdiff(...names() %||% character(...length()), fields)
+  do.call(check_no_dots, stats::setNames(as.list(unknown), unknown))
+}
+
+check_number <- function(value, name, lengths = 1) {
+  if (!is.numeric(value) || !length(value) %in% lengths || !all(is.finite(value) & value >= 0)) {
+    fail("argument", "`%s` must be a finite number that is not negative.", name)
+  }
+  value
+}
+
+check_list_of <- function(value, name, fields) {
+  if (!is.null(value) && !is.list(value)) fail("argument", "`%s` must be a list.", name)
+  unknown <- setdiff(names(value) %||% character(length(value)), fields)
+  if (length(unknown) > 0) {
+    fail("argument", "`%s` takes %s, not %s.", name, quote_names(fields, Inf), quote_names(unknown))
+  }
+  value
+}
+
+# Evaluates `code` without the engine's progress bar, unless `verbose`.
+with_progress_bar <- function(verbose, code) {
+  if (!check_flag(verbose, "verbose")) {
+    before <- options(cli.progress_show_after = Inf)
+    on.exit(options(before))
+  }
+  code
+}
+
+warn_unfitted <- function(candidates, lead = NULL) {
+  reasons <- vapply(candidates, function(candidate) {
+    paste0(candidate_label(candidate), " has ", candidate_status(candidate), ".")
+  }, "")
+  if (length(reasons) > 3) reasons <- c(reasons[1:3], sprintf("So do %d more.", length(reasons) - 3))
+  text <- c(lead, reasons, "Try fewer classes, or a model with equal variances.")
+  warning(warningCondition(paste(text, collapse = " "), class = "latentmix_warning_collapse"))
+}

@@ -1,0 +1,48 @@
+#' Impute missing values
+#'
+#' Fits one multivariate normal to all the observed values, and draws each row's missing values
+#' given its others. [Mclust()] needs no imputation: it uses incomplete rows as they are.
+#'
+#' @inheritParams Mclust
+#' @param categorical Whether each column is categorical. Only numeric columns can be imputed, so
+#'   `TRUE` is an error.
+#' @param seed A whole number. By default one is drawn from R's generator.
+#' @return `data` with its missing values filled in.
+#' @examples
+#' head(imputeData(airquality[1:4], seed = 1))
+#' @export
+# nolint start: object_name_linter.
+imputeData <- function(data, categorical = NULL, seed = NULL, verbose = interactive()) {
+  # nolint end
+  if (!all(categorical %in% FALSE)) fail("argument", "imputeData() cannot impute `categorical` columns.")
+  read <- read_mclust_data(data)
+  values <- data_matrix(read)
+  seed <- check_seed(seed)
+  if (!anyNA(values)) return(data)
+  fit <- with_progress_bar(verbose, in_mclust_terms(
+    fit_mixture(new_frame(read$columns), 1, "VVV", names(read$columns), seed = seed)
+  ))
+  draws <- do.call(cbind, draw_samples(fit$parameters, nrow(values), 1, seed)[[1]]$columns)
+  filled <- condition_draws(draws, values, matrix(fit$parameters$covariances, ncol(values)))
+  if (!is.data.frame(data)) return(replace(data, is.na(values), filled[is.na(values)]))
+  if (ncol(data) != ncol(values)) data <- as_plain_frame(data)
+  for (column in which(colSums(is.na(values)) > 0)) data[[column]] <- unname(filled[, column])
+  data
+}
+
+# An unconditional draw, moved by the regression on its distance from the observed values, is a
+# draw from the conditional normal.
+condition_draws <- function(draws, values, covariance) {
+  is_missing <- is.na(values)
+  incomplete <- which(rowSums(is_missing) > 0)
+  patterns <- apply(is_missing[incomplete, , drop = FALSE], 1, function(row) toString(which(row)))
+  for (rows in split(incomplete, patterns)) {
+    unseen <- is_missing[rows[1], ]
+    values[rows, unseen] <- draws[rows, unseen]
+    if (all(unseen)) next
+    slopes <- chol2inv(chol(covariance[!unseen, !unseen])) %*% covariance[!unseen, unseen, drop = FALSE]
+    distance <- values[rows, !unseen, drop = FALSE] - draws[rows, !unseen, drop = FALSE]
+    values[rows, unseen] <- draws[rows, unseen] + distance %*% slopes
+  }
+  values
+}
