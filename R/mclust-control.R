@@ -22,7 +22,7 @@
 #'   guard against collapsed classes.
 #' @param tol The relative change in log-likelihood at which EM has converged. A second number, for
 #'   the inner loop of an M-step, is met by the time that EM has converged.
-#' @param itmax The most EM iterations. A second number, for the inner loop, must be at least 100.
+#' @param itmax The most EM iterations. A second number, for the inner loop, must be at least 120.
 #' @param equalPro Whether the classes have equal proportions.
 #' @param ... Nothing, to get all options; names, to get those; `name = value` pairs or a list of
 #'   them, to set options.
@@ -53,7 +53,7 @@ check_em_control <- function(control, models) {
 # The engine bounds an iterative M-step by itself, so only a limit above that bound is kept.
 check_inner_limit <- function(limit, name, models) {
   iterative <- models[models %in% c("VEI", "VEE", "EVE", "VVE", "VEV")]
-  if (limit < 100 && length(iterative) > 0) {
+  if (limit < 120 && length(iterative) > 0) {
     fail("argument", "`%s` cannot cut the M-step of %s short. Leave it out.", name, enumerate(iterative))
   }
 }

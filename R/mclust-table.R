@@ -108,7 +108,7 @@ describe_candidate <- function(candidate, fits, data) {
     parameters <- as_mclust_parameters(candidate$parameters, name, data$variables)
     z <- evaluate_rows(fits$problem, candidate$model, candidate$parameters)$posterior
   }
-  if (!is.null(noise) || !(is_single || name %in% c("E", "V", "EEI"))) parameters["Vinv"] <- list(noise)
+  if (!is_single) parameters["Vinv"] <- list(noise)
   if (!is_single) dimnames(z) <- list(data$rows, NULL)
   bic <- criterion_values(list(candidate), n, "BIC")
   if (is_single) names(bic) <- candidate_keys(list(candidate))
