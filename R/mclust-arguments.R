@@ -10,7 +10,12 @@ read_mclust_data <- function(data, is_for_fit = TRUE) {
     columns
   })
   variables <- if (is.data.frame(data)) names(columns) else if (is.matrix(data)) colnames(data)
-  list(columns = columns, rows = given_row_names(data), variables = variables)
+  list(columns = columns, rows = given_row_names(data), variables = variables, is_vector = is.null(dim(data)))
+}
+
+# mclust does not carry a vector's names over to `z`.
+posterior_names <- function(data) {
+  list(if (!data$is_vector) data$rows, NULL)
 }
 
 given_row_names <- function(data) {

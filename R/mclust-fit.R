@@ -58,7 +58,7 @@ Mclust <- function(data, G = NULL, modelNames = NULL, prior = NULL, control = em
       icl = stats::setNames(criterion_values(list(candidate), model$n, "ICL"), names(model$bic)),
       hypvol = 1 / (model$Vinv %||% NA_real_)
     ),
-    model[c("parameters", "z")], classify_rows(model$z, model$G)
+    model[c("parameters", "z")], classify_rows(model, data$rows)
   )
   structure(fit, chosen = candidate[c("model", "classes")], class = c("latentmix_Mclust", "Mclust"))
 }

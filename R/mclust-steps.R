@@ -62,7 +62,8 @@ em <- function(data, modelName, parameters, prior = NULL, control = emControl(),
   # nolint end
   check_result_dots(...)
   rows <- evaluate_mixture(read_mclust_parameters(parameters, modelName), data)
-  me(data_matrix(rows$data), modelName, rows$posterior, prior, control, parameters[["Vinv"]], warn)
+  if (!is.null(dim(data))) data <- data_matrix(rows$data)
+  me(data, modelName, rows$posterior, prior, control, parameters[["Vinv"]], warn)
 }
 
 #' @rdname me
@@ -168,7 +169,7 @@ climb_plainly <- function(task, control) {
 
 step_result <- function(task, candidate, prior, warn) {
   z <- task$start$memberships
-  dimnames(z) <- list(task$data$rows, NULL)
+  dimnames(z) <- posterior_names(task$data)
   dim <- length(task$data$columns)
   unknown <- list(
     proportions = rep(NA_real_, ncol(z)), means = matrix(NA_real_, dim, candidate$classes),

@@ -109,7 +109,7 @@ describe_candidate <- function(candidate, fits, data) {
     z <- evaluate_rows(fits$problem, candidate$model, candidate$parameters)$posterior
   }
   if (!is_single) parameters["Vinv"] <- list(noise)
-  if (!is_single) dimnames(z) <- list(data$rows, NULL)
+  if (!is_single) dimnames(z) <- posterior_names(data)
   bic <- criterion_values(list(candidate), n, "BIC")
   if (is_single) names(bic) <- candidate_keys(list(candidate))
   model <- list(
@@ -120,11 +120,11 @@ describe_candidate <- function(candidate, fits, data) {
 }
 
 # Noise is class 0.
-classify_rows <- function(z, classes) {
-  modal <- modal_class(z)
+classify_rows <- function(model, rows) {
+  modal <- modal_class(model$z)
   list(
-    classification = stats::setNames(as.double(modal * (modal <= classes)), rownames(z)),
-    uncertainty = stats::setNames(1 - z[cbind(seq_along(modal), modal)], rownames(z))
+    classification = stats::setNames(as.double(modal * (modal <= model$G)), rows),
+    uncertainty = stats::setNames(1 - model$z[cbind(seq_along(modal), modal)], rows)
   )
 }
 
@@ -144,7 +144,7 @@ summary.latentmix_mclust_table <- function(object, data, G = NULL, modelNames = 
   model <- best_model(object, read_mclust_data(data, is_for_fit = FALSE), G, modelNames)
   if (is.null(model)) return(NULL)
   structure(
-    c(model, classify_rows(model$z, model$G)),
+    c(model, classify_rows(model, given_row_names(data))),
     bestBICvalues = best, prior = attr(object, "prior"), control = attr(object, "control"),
     initialization = attr(object, "initialization"), class = class
   )

@@ -25,7 +25,8 @@ outline <- function(x, name = "") {
   read <- intersect(script_attributes, names(attributes(x)))
   list(
     type = typeof(x), class = grep("^latentmix_", class(x), value = TRUE, invert = TRUE), length = length(x),
-    names = names(x), dim = dim(x), dimnames = dimnames(x), text = if (is.character(x)) x,
+    names = names(x), dim = dim(x), dimnames = if (any(lengths(dimnames(x)) > 0)) dimnames(x),
+    text = if (is.character(x)) x,
     attributes = Map(outline, attributes(x)[read], read),
     parts = if (is.list(x)) Map(outline, unclass(x), names(x) %||% "")
   )
