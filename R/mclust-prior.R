@@ -27,7 +27,8 @@ defaultPrior <- function(data, G, modelName, ...) { # nolint: object_name_linter
   values <- data_matrix(read_mclust_data(data))
   dim <- ncol(values)
   scale <- stats::var(values, use = "pairwise.complete.obs") / check_count(G, "G", limits$classes)^(2 / dim)
-  if (is_diagonal_model(check_mclust_model(modelName, dim))) {
+  is_diagonal <- is_diagonal_model(check_mclust_model(modelName, dim))
+  if (is_diagonal && (dim > 1 || is.null(dim(data)))) {
     scale <- mean(diag(scale))
   } else if (nrow(values) <= dim) {
     scale[row(scale) != col(scale)] <- 0

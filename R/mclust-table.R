@@ -122,6 +122,7 @@ describe_candidate <- function(candidate, fits, data) {
 # Noise is class 0.
 classify_rows <- function(model, rows) {
   modal <- modal_class(model$z)
+  if (ncol(model$z) == 1) rows <- NULL
   list(
     classification = stats::setNames(as.double(modal * (modal <= model$G)), rows),
     uncertainty = stats::setNames(1 - model$z[cbind(seq_along(modal), modal)], rows)
