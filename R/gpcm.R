@@ -51,7 +51,7 @@ gpcm <- function(data = NULL, G = 1:3, mnames = NULL, start = 2, label = NULL, v
     fit_gpcm(problem, unique(cells$model), unique(cells$classes), start, control, seed)
   )
   fits[c("candidates", "problem", "rows", "seed")] <- list(
-    fits$candidates[match(cells$key, candidate_keys(fits$candidates))], problem, data$rows, seed
+    with_keys(fits$candidates)[cells$key], problem, data$rows, seed
   )
   in_mclust_terms(check_independent(fits$candidates, data$columns))
   fit <- in_mclust_terms(as_native_fit(fits))
@@ -128,7 +128,7 @@ describe_gpcm_start <- function(start) {
 }
 
 describe_gpcm <- function(fit, models, counts, start) {
-  at <- match(table_cells(models, counts)$key, candidate_keys(fit$candidates))
+  at <- match(table_cells(models, counts)$key, names(with_keys(fit$candidates)))
   columns <- list(
     loglik = field(fit$candidates, "loglik"), npar = field(fit$candidates, "npar", 0L),
     BIC = criterion_values(fit$candidates, fit$n, "BIC")

@@ -3,14 +3,20 @@
 # The data as `columns` for the engine, with the row and column names that the user gave.
 read_mclust_data <- function(data, is_for_fit = TRUE) {
   if (missing(data)) fail("argument", "`data` is missing.")
-  frame <- as_plain_frame(data)
   columns <- in_mclust_terms({
-    columns <- read_indicators(frame, check_variables(NULL, frame))
+    columns <- read_all_columns(data)
     if (is_for_fit) check_variation(columns)
     columns
   })
   variables <- if (is.data.frame(data)) names(columns) else if (is.matrix(data)) colnames(data)
   list(columns = columns, rows = given_row_names(data), variables = variables, is_vector = is.null(dim(data)))
+}
+
+# Restart loops read the same data thousands of times, and a plain vector needs no frame.
+read_all_columns <- function(data) {
+  if (is.numeric(data) && is.null(dim(data))) return(list(x = read_indicator(data, "x")))
+  frame <- as_plain_frame(data)
+  read_indicators(frame, check_variables(NULL, frame))
 }
 
 # mclust does not carry a vector's names over to `z`.
@@ -58,6 +64,8 @@ in_mclust_terms <- function(code) {
 one_class_names <- c(X = "E", XII = "EII", XXI = "EEI", XXX = "EEE")
 
 check_mclust_models <- function(models, dim) {
+  codes <- if (dim == 1) c("E", "V") else multivariate_models
+  if (rlang::is_string(models, codes)) return(models[[1]])
   is_one_class <- models %in% names(one_class_names)
   if (any(is_one_class)) models[is_one_class] <- one_class_names[models[is_one_class]]
   in_mclust_terms(check_models(models, dim))
@@ -87,9 +95,10 @@ check_number <- function(value, name, lengths = 1) {
 
 check_list_of <- function(value, name, fields) {
   if (!is.null(value) && !is.list(value)) fail("argument", "`%s` must be a list.", name)
-  unknown <- setdiff(names(value) %||% character(length(value)), fields)
-  if (length(unknown) > 0) {
-    fail("argument", "`%s` takes %s, not %s.", name, quote_names(fields, Inf), quote_names(unknown))
+  given <- names(value) %||% character(length(value))
+  if (!all(given %in% fields)) {
+    unknown <- quote_names(setdiff(given, fields))
+    fail("argument", "`%s` takes %s, not %s.", name, quote_names(fields, Inf), unknown)
   }
   value
 }

@@ -53,18 +53,27 @@ mclustBICupdate <- function(BIC, ...) { # nolint: object_name_linter.
   tables <- list(BIC, ...)
   tables <- tables[lengths(tables) > 0]
   if (length(tables) == 0) return(NULL)
-  all_fits <- lapply(tables, table_fits)
-  fits <- all_fits[[1]]
-  for (other in all_fits[-1]) {
-    check_same_data(fits, other$problem$columns)
-    if (!identical(likelihood_settings(fits$settings), likelihood_settings(other$settings))) {
-      fail("argument", "The tables differ in `prior`, `equalPro` or noise, so they cannot be merged.")
-    }
-    fits$candidates <- best_candidates(c(fits$candidates, other$candidates))
-    fits$problem$priors <- unique(c(fits$problem$priors, other$problem$priors))
-    fits$counts <- sort.int(unique(c(fits$counts, other$counts)), method = "radix")
-    fits$models <- unique(c(fits$models, other$models))
+  for (table in tables) {
+    if (!inherits(table, "mclustBIC")) fail("argument", "Only results of mclustBIC() can be merged.")
   }
+  merged <- tables[[1]]
+  for (table in tables[-1]) merged <- merge_tables(merged, table)
+  merged
+}
+
+merge_tables <- function(first, second) {
+  other <- table_fits(second)
+  fits <- check_same_data(table_fits(first), other$problem$columns)
+  if (!identical(likelihood_settings(fits$settings), likelihood_settings(other$settings))) {
+    fail("argument", "The tables differ in `prior`, `equalPro` or noise, so they cannot be merged.")
+  }
+  # Most turns of a restart loop bring nothing new.
+  has_same_cells <- identical(dimnames(first), dimnames(second))
+  if (has_same_cells && isTRUE(all(is.na(second) | c(second) <= c(first) + 1e-9))) return(first)
+  fits$candidates <- best_candidates(c(fits$candidates, other$candidates))
+  fits$problem$priors <- unique(c(fits$problem$priors, other$problem$priors))
+  fits$counts <- sort(union(fits$counts, other$counts))
+  fits$models <- union(fits$models, other$models)
   new_criterion_table(fits, "BIC")
 }
 
@@ -80,12 +89,12 @@ bic_table <- function(data, counts, models, settings, earlier, verbose) {
   settings <- check_fit_settings(settings, data, models, fits$settings)
   counts <- check_class_counts(counts %||% fits$counts, has_noise = !is.null(settings$Vinv))
   fits <- with_progress_bar(verbose, complete_fits(fits, data, models, counts, settings))
-  is_unfitted <- !is_fitted(fits$candidates)
-  if (any(is_unfitted)) {
+  table <- new_criterion_table(fits, "BIC")
+  if (anyNA(table)) {
     in_mclust_terms(check_independent(fits$candidates, data$columns))
-    if (settings$warn) warn_unfitted(fits$candidates[is_unfitted])
+    if (settings$warn) warn_unfitted(fits$candidates[is.na(table)])
   }
-  new_criterion_table(fits, "BIC")
+  table
 }
 
 default_models <- function(data, settings) {
@@ -99,7 +108,7 @@ check_class_counts <- function(counts, has_noise) {
   counts <- counts %||% c(if (has_noise) 0, 1:9)
   has_zero <- has_noise && is.numeric(counts) && 0 %in% counts
   if (has_zero) counts <- counts[counts != 0]
-  c(if (has_zero) 0L, sort.int(unique(check_counts(counts, "G", limits$classes)), method = "radix"))
+  c(if (has_zero) 0L, which(tabulate(check_counts(counts, "G", limits$classes)) > 0))
 }
 
 check_fit_settings <- function(settings, data, models, earlier) {
@@ -138,17 +147,18 @@ complete_fits <- function(fits, data, models, counts, settings) {
   if (!is.null(settings$Vinv)) problem$noise <- log(settings$Vinv)
   problem$priors <- engine_priors(settings$prior, data, models, union(1L, counts[counts > 0]))
   cells <- table_cells(models, counts)
-  candidates <- c(fits$candidates, if (counts[1] == 0) lapply(models, noise_candidate, problem))
-  is_new <- !cells$key %in% candidate_keys(candidates)
+  candidates <- fits$candidates
+  if (counts[1] == 0) candidates <- c(candidates, with_keys(lapply(models, noise_candidate, problem)))
+  is_new <- !cells$key %in% names(candidates)
   if (any(is_new)) {
     fits <- fit_grid(
       problem, unique(cells$model[is_new]), unique(cells$classes[is_new]), settings$control,
       settings$initialization
     )
-    candidates <- c(candidates, lapply(fits$candidates, apply_eps, settings$control$eps))
+    candidates <- c(candidates, lapply(with_keys(fits$candidates), apply_eps, settings$control$eps))
   }
   fits[c("candidates", "problem", "models", "counts", "settings", "rows")] <- list(
-    candidates[match(cells$key, candidate_keys(candidates))], problem, models, counts, settings, data$rows
+    candidates[cells$key], problem, models, counts, settings, data$rows
   )
   fits
 }

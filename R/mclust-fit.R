@@ -74,7 +74,7 @@ native_fit <- function(fit) {
 
 as_native_fit <- function(fits) {
   problem <- fits$problem
-  candidates <- fits$candidates[field(fits$candidates, "classes", 0L) > 0]
+  candidates <- unname(fits$candidates[field(fits$candidates, "classes", 0L) > 0])
   lacking <- which(is.na(field(candidates, "one_class_loglik")))
   if (length(lacking) > 0 && is.null(problem$labels)) {
     models <- field(candidates[lacking], "model", "")

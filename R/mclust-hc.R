@@ -90,9 +90,11 @@ hcRandomPairs <- function(data, seed = NULL, ...) { # nolint: object_name_linter
   # Each round pairs off all groups, so that their sizes stay alike. One left over goes first next.
   while (length(groups) > 1) {
     second <- 2L * seq_len(length(groups) %/% 2L)
-    smaller <- pmin.int(groups[second - 1L], groups[second])
+    left <- groups[second - 1L]
+    right <- groups[second]
+    smaller <- pmin.int(left, right)
     kept <- c(kept, smaller)
-    absorbed <- c(absorbed, groups[second - 1L] + groups[second] - smaller)
+    absorbed <- c(absorbed, left + right - smaller)
     groups <- c(if (length(groups) %% 2L == 1L) groups[length(groups)], smaller)
   }
   pairs <- rbind(kept, absorbed, deparse.level = 0)
@@ -112,8 +114,8 @@ hclass <- function(hcPairs, G) { # nolint: object_name_linter.
 # Returns the group that each row starts in.
 check_tree <- function(tree) {
   groups <- attr(tree, "initialPartition")
-  is_valid <- is_whole(tree) && identical(nrow(tree), 2L) && is_whole(groups) && min(groups, tree) >= 1 &&
-    max(groups) <= length(groups) && max(tree) <= max(groups)
+  is_valid <- is.numeric(tree) && identical(nrow(tree), 2L) && is.numeric(groups) &&
+    isTRUE(min(groups, tree) >= 1 & max(groups) <= length(groups) & max(tree) <= max(groups))
   if (!is_valid || any(tree[1, ] == tree[2, ])) {
     fail("argument", "`hcPairs` must be a result of hc() or hcRandomPairs().")
   }
@@ -130,8 +132,9 @@ cut_tree <- function(tree, groups, classes) {
   second <- tree[2, seq_len(merges)]
   root <- seq_len(max(groups))
   root[pmax.int(first, second)] <- as.integer(pmin.int(first, second))
-  while (!identical(root[root], root)) root <- root[root]
-  labels <- match(root[groups], unique(root[groups]))
+  while (!identical(next_root <- root[root], root)) root <- next_root
+  root <- root[groups]
+  labels <- match(root, unique(root))
   if (max(labels) > classes) fail("argument", "`hcPairs` merges a group that no longer exists.")
   as.double(labels)
 }

@@ -46,7 +46,7 @@ describe_variance <- function(sigma, model) {
       factors[[name]] %||% NA_real_
     )
   }
-  sapply(fields, value, simplify = FALSE)
+  stats::setNames(lapply(fields, value), fields)
 }
 
 # Each covariance as scale * orientation %*% diag(shape) %*% t(orientation), with shared parts once.

@@ -30,7 +30,7 @@ plot.latentmix_mclust_table <- function(x, G = NULL, modelNames = NULL, symbols 
                                         legendArgs = list(x = "bottomright", ncol = 2, cex = 1, inset = 0.01),
                                         ...) {
   # nolint end
-  values <- select_cells(x, G, modelNames)
+  values <- select_cells(x, G, modelNames)[, , drop = FALSE]
   if (all(is.na(values))) fail("collapse", "The table has no fit to plot.")
   models <- colnames(values)
   counts <- as.integer(rownames(values))

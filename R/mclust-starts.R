@@ -5,7 +5,9 @@
 climb_from <- function(problem, models, start, control) {
   threads <- if (length(models) == 1 && length(problem$columns[[1]]) < 10000) 1L
   found <- call_engine("climb", c(problem, start, list(models = models, control = control)), threads)
-  found$candidates <- Map(new_candidate, found$candidates, models, start$classes, NA_real_, list(problem))
+  for (at in seq_along(models)) {
+    found$candidates[[at]] <- new_candidate(found$candidates[[at]], models[at], start$classes, NA_real_, problem)
+  }
   found
 }
 
@@ -117,13 +119,14 @@ start_partitioner <- function(columns, rows, tree) {
   function(classes) cut_tree(tree, groups, min(classes, max(groups)))
 }
 
-candidate_keys <- function(candidates) {
-  paste(field(candidates, "model", ""), field(candidates, "classes", 0L), sep = ",")
+# Names the candidates as mclust names the cells of a table: "VVV,3".
+with_keys <- function(candidates) {
+  names(candidates) <- vapply(candidates, function(one) sprintf("%s,%d", one$model, one$classes), "")
+  candidates
 }
 
 # The highest of the candidates for each model and class count. Near ties go to the earlier one.
 best_candidates <- function(candidates) {
-  keys <- candidate_keys(candidates)
-  ranked <- order(1e-9 * seq_along(keys) - field(candidates, "loglik"), method = "radix")
-  candidates[ranked[!duplicated(keys[ranked])]]
+  ranked <- with_keys(candidates)[order(1e-10 * seq_along(candidates) - field(candidates, "loglik"))]
+  ranked[!duplicated(names(ranked))]
 }

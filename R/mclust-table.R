@@ -2,6 +2,7 @@
 
 # On mclust's scale, where higher is better.
 criterion_values <- function(candidates, n, criterion) {
+  names(candidates) <- NULL
   loglik <- field(candidates, "loglik")
   if (criterion == "loglik") return(loglik)
   bic <- -information_criteria(loglik, field(candidates, "npar", 0L), n)$BIC
@@ -11,7 +12,7 @@ criterion_values <- function(candidates, n, criterion) {
 new_criterion_table <- function(fits, criterion) {
   n <- sample_size(fits$problem)
   dim <- length(fits$problem$columns)
-  at <- match(table_cells(fits$models, fits$counts)$key, candidate_keys(fits$candidates))
+  at <- match(table_cells(fits$models, fits$counts)$key, names(fits$candidates))
   fits$candidates <- fits$candidates[at[!is.na(at)]]
   values <- matrix(NA_real_, length(fits$counts), length(fits$models), dimnames = list(fits$counts, fits$models))
   values[!is.na(at)] <- criterion_values(fits$candidates, n, criterion)
@@ -59,16 +60,17 @@ mclustModel <- function(data, BICvalues, G = NULL, modelNames = NULL, ...) { # n
 pickBIC <- function(x, k = 3, ...) { # nolint: object_name_linter.
   check_no_dots(...)
   if (!is.matrix(x) || is.null(colnames(x))) fail("argument", "`x` must be a result of mclustBIC().")
-  utils::head(ranked_values(x), check_count(k, "k", .Machine$integer.max))
+  values <- stats::setNames(as.vector(x), table_cells(colnames(x), rownames(x))$key)
+  utils::head(values[order(-ranking_values(x), na.last = NA)], check_count(k, "k", .Machine$integer.max))
 }
 
 # Ties, such as the one-class fits of EEE and VVV, go to the model that comes first.
-ranked_values <- function(table) {
-  values <- stats::setNames(as.vector(table), table_cells(colnames(table), rownames(table))$key)
-  values[order(-round(values, 7), na.last = NA, method = "radix")]
+ranking_values <- function(table) {
+  round(as.vector(table), 7)
 }
 
 select_cells <- function(table, counts, models) {
+  if (is.null(counts) && is.null(models)) return(table)
   if (!is.null(models)) models <- check_mclust_models(models, attr(table, "d"))
   pick <- function(wanted, present, name) {
     if (is.null(wanted)) return(TRUE)
@@ -82,11 +84,10 @@ select_cells <- function(table, counts, models) {
 best_candidate <- function(table, counts = NULL, models = NULL) {
   candidates <- table_fits(table)$candidates
   cells <- select_cells(table, counts, models)
-  ranked <- names(ranked_values(cells))
-  keys <- candidate_keys(candidates)
-  if (length(ranked) > 0) return(candidates[[match(ranked[1], keys)]])
-  tried <- keys %in% table_cells(colnames(cells), rownames(cells))$key
-  warn_unfitted(candidates[tried], "The result is NULL, as no model could be fitted.")
+  keys <- table_cells(dimnames(cells)[[2]], dimnames(cells)[[1]])$key
+  best <- which.max(ranking_values(cells))
+  if (length(best) > 0) return(candidates[[keys[best]]])
+  warn_unfitted(candidates[names(candidates) %in% keys], "The result is NULL, as no model could be fitted.")
   NULL
 }
 
@@ -111,7 +112,7 @@ describe_candidate <- function(candidate, fits, data) {
   if (!is_single) parameters["Vinv"] <- list(noise)
   if (!is_single) dimnames(z) <- posterior_names(data)
   bic <- criterion_values(list(candidate), n, "BIC")
-  if (is_single) names(bic) <- candidate_keys(list(candidate))
+  if (is_single) names(bic) <- names(with_keys(list(candidate)))
   model <- list(
     modelName = name, n = n, d = length(data$columns), G = candidate$classes, bic = bic,
     loglik = candidate$loglik, parameters = parameters
