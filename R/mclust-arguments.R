@@ -65,7 +65,7 @@ one_class_names <- c(X = "E", XII = "EII", XXI = "EEI", XXX = "EEE")
 
 check_mclust_models <- function(models, dim) {
   codes <- if (dim == 1) c("E", "V") else multivariate_models
-  if (rlang::is_string(models, codes)) return(models[[1]])
+  if (is.character(models) && length(models) == 1 && models %in% codes) return(models[[1]])
   is_one_class <- models %in% names(one_class_names)
   if (any(is_one_class)) models[is_one_class] <- one_class_names[models[is_one_class]]
   in_mclust_terms(check_models(models, dim))

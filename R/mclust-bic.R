@@ -164,8 +164,9 @@ complete_fits <- function(fits, data, models, counts, settings) {
 }
 
 table_cells <- function(models, counts) {
-  cells <- list(model = rep(models, each = length(counts)), classes = rep(counts, length(models)))
-  c(cells, list(key = paste(cells$model, cells$classes, sep = ",")))
+  model <- rep(models, each = length(counts))
+  classes <- rep(counts, length(models))
+  list(model = model, classes = classes, key = sprintf("%s,%s", model, classes))
 }
 
 noise_candidate <- function(model, problem) {

@@ -22,7 +22,7 @@ guard against collapsed classes.}
 \item{tol}{The relative change in log-likelihood at which EM has converged. A second number, for
 the inner loop of an M-step, is met by the time that EM has converged.}
 
-\item{itmax}{The most EM iterations. A second number, for the inner loop, must be at least 100.}
+\item{itmax}{The most EM iterations. A second number, for the inner loop, must be at least 120.}
 
 \item{equalPro}{Whether the classes have equal proportions.}
 
