@@ -91,7 +91,9 @@ gpcm_cells <- function(problem, models, counts, start, allows_many) {
   cells <- table_cells(models, counts)
   sizes <- unlist(Map(nMclustParams, cells$model, length(problem$columns), cells$classes))
   is_kept <- allows_many | sizes <= sample_size(problem)
-  if (!any(is_kept)) fail("argument", "Every model has more parameters than there are rows. Set `veo = TRUE`.")
+  if (!any(is_kept)) {
+    fail("argument", "Every model has more parameters than there are rows. Set `veo = TRUE`.")
+  }
   lapply(cells, `[`, is_kept)
 }
 

@@ -27,7 +27,9 @@ mclustBIC <- function(data, G = NULL, modelNames = NULL, prior = NULL, control =
                       warn = mclust.options("warn"), x = NULL, verbose = interactive(), ...) {
   # nolint end
   check_no_dots(...)
-  settings <- list(prior = prior, control = control, initialization = initialization, Vinv = Vinv, warn = warn)
+  settings <- list(
+    prior = prior, control = control, initialization = initialization, Vinv = Vinv, warn = warn
+  )
   bic_table(read_fit_data(data), G, modelNames, settings, x, verbose)
 }
 
@@ -85,7 +87,9 @@ read_fit_data <- function(data) {
 
 bic_table <- function(data, counts, models, settings, earlier, verbose) {
   fits <- if (!is.null(earlier)) check_same_data(table_fits(earlier), data$columns)
-  models <- check_mclust_models(models %||% fits$models %||% default_models(data, settings), length(data$columns))
+  models <- check_mclust_models(
+    models %||% fits$models %||% default_models(data, settings), length(data$columns)
+  )
   settings <- check_fit_settings(settings, data, models, fits$settings)
   counts <- check_class_counts(counts %||% fits$counts, has_noise = !is.null(settings$Vinv))
   fits <- with_progress_bar(verbose, complete_fits(fits, data, models, counts, settings))
@@ -170,7 +174,9 @@ table_cells <- function(models, counts) {
 }
 
 noise_candidate <- function(model, problem) {
-  list(model = model, classes = 0L, loglik = sample_size(problem) * problem$noise, npar = 1L, modal_entropy = 0)
+  list(
+    model = model, classes = 0L, loglik = sample_size(problem) * problem$noise, npar = 1L, modal_entropy = 0
+  )
 }
 
 table_fits <- function(table) {

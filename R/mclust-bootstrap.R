@@ -118,7 +118,9 @@ summary.latentmix_MclustBootstrap <- function(object, what = c("se", "ci", "ave"
 # The diagonals of the covariances, shaped like the means.
 replicate_variances <- function(object) {
   variances <- object$mean
-  for (variable in seq_len(ncol(variances))) variances[, variable, ] <- object$variance[, variable, variable, ]
+  for (variable in seq_len(ncol(variances))) {
+    variances[, variable, ] <- object$variance[, variable, variable, ]
+  }
   variances
 }
 
@@ -139,7 +141,8 @@ print.latentmix_MclustBoot_summary <- function(x, digits = getOption("digits"), 
   titles <- c(se = "standard errors", ci = "confidence intervals", ave = "averages")
   print_banner(paste("Resampling", titles[[x$what]]), 58)
   print_settings(c(
-    Model = x$modelName, `Num. of mixture components` = x$G, Replications = format(x$nboot, scientific = FALSE),
+    Model = x$modelName, `Num. of mixture components` = x$G,
+    Replications = format(x$nboot, scientific = FALSE),
     Type = resampling_names[[x$type]], `Confidence level` = x$conf.level
   ))
   simplify <- if (x$d == 1) drop else identity

@@ -89,7 +89,9 @@ as_native_fit <- function(fits) {
 
 check_mclust_fit <- function(object) {
   if (!inherits(object, "latentmix_Mclust") || !inherits(object, "Mclust")) {
-    fail("argument", "`object` must be a result of latentmix's Mclust(), not %s.", quote_names(class(object)[1]))
+    fail(
+      "argument", "`object` must be a result of latentmix's Mclust(), not %s.", quote_names(class(object)[1])
+    )
   }
   object
 }

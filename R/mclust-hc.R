@@ -30,7 +30,9 @@ hc <- function(data, modelName = "VVV", use = "VARS", partition = NULL, minclus 
   # nolint end
   check_no_dots(...)
   values <- data_matrix(read_mclust_data(data, is_for_fit = FALSE))
-  if (anyNA(values)) fail("data", "hc() cannot use missing values. Leave those rows out, or see imputeData().")
+  if (anyNA(values)) {
+    fail("data", "hc() cannot use missing values. Leave those rows out, or see imputeData().")
+  }
   model <- check_mclust_model(modelName, ncol(values))
   if (ncol(values) > 1) check_choice(model, "modelName", c("VVV", "EEE", "VII", "EII"))
   use <- check_choice(use, "use", hc_transformations)
@@ -40,7 +42,8 @@ hc <- function(data, modelName = "VVV", use = "VARS", partition = NULL, minclus 
   request <- list(columns = matrix_columns(values, "V"), model = model, groups = groups, fewest = fewest)
   structure(
     matrix(as.double(call_engine("agglomerate", request)), 2),
-    initialPartition = structure(as.double(groups), unique = max(groups)), dimensions = dim(data) %||% length(data),
+    initialPartition = structure(as.double(groups), unique = max(groups)),
+    dimensions = dim(data) %||% length(data),
     modelName = model, call = match.call(), use = use, data = values, class = c("latentmix_hc", "hc")
   )
 }
@@ -141,7 +144,10 @@ cut_tree <- function(tree, groups, classes) {
 
 #' @export
 print.latentmix_hc <- function(x, ...) {
-  cat("Call:\n", deparse1(attr(x, "call")), " \n\nModel-Based Agglomerative Hierarchical Clustering \n", sep = "")
+  cat(
+    "Call:\n", deparse1(attr(x, "call")), " \n\nModel-Based Agglomerative Hierarchical Clustering \n",
+    sep = ""
+  )
   print_settings(c(
     `Model name` = attr(x, "modelName"), Use = attr(x, "use"), `Number of objects` = attr(x, "dimensions")[1]
   ))

@@ -37,7 +37,8 @@ mclustBootstrapLRT <- function(data, modelName = NULL, nboot = 999, level = 0.05
   }
   simulated <- lapply(tests, function(test) attr(test, "statistics")[[1]][seq_len(nboot)])
   result <- list(
-    G = seq_along(tests), modelName = model, obs = field(tests, "statistic"), boot = do.call(cbind, simulated),
+    G = seq_along(tests), modelName = model, obs = field(tests, "statistic"),
+    boot = do.call(cbind, simulated),
     p.value = field(tests, "p_value")
   )
   structure(result, notes = lrt_notes(tests), class = c("latentmix_mclustLRT", "mclustBootstrapLRT"))
@@ -59,7 +60,9 @@ lrt_notes <- function(tests) {
       paste0(enumerate(labels[is_smallest]), ": the smallest p-value that this many replicates can give.")
     },
     sprintf("%s: %s failed, and are left out.", labels, count_of(failed, "replicate"))[failed > 0],
-    sprintf("%s: the larger model collapsed in %d, which count as no gain.", labels, collapsed)[collapsed > 0],
+    sprintf(
+      "%s: the larger model collapsed in %d, which count as no gain.", labels, collapsed
+    )[collapsed > 0],
     sprintf("%s: %s.", labels, status)[status != "ok"]
   )
 }

@@ -24,7 +24,8 @@ as_mclust_parameters <- function(parameters, model, variables) {
 }
 
 describe_variance <- function(sigma, model) {
-  fields <- variance_fields[[model]] %||% c("sigma", "scale", "shape", if (!endsWith(model, "I")) "orientation")
+  fields <- variance_fields[[model]] %||%
+    c("sigma", "scale", "shape", if (!endsWith(model, "I")) "orientation")
   is_known <- !anyNA(sigma)
   factors <- if (is_known && any(c("shape", "orientation") %in% fields)) factor_covariances(sigma, model)
   variances <- unname(sigma[1, 1, if (startsWith(model, "V")) TRUE else 1])
@@ -63,7 +64,9 @@ factor_covariances <- function(sigma, model) {
     # Unequal weights keep classes with mirrored shapes from adding up to a sphere.
     axes_of(matrix(matrix(sigma, ncol = length(classes)) %*% sqrt(classes), nrow(sigma)))
   }
-  along_axes <- function(class) colSums(orientation[, , class] * (sigma[, , class] %*% orientation[, , class]))
+  along_axes <- function(class) {
+    colSums(orientation[, , class] * (sigma[, , class] %*% orientation[, , class]))
+  }
   spread <- unname(vapply(classes, along_axes, numeric(nrow(sigma))))
   scale <- exp(colMeans(log(spread)))
   shape <- sweep(spread, 2, scale, "/")
@@ -81,7 +84,9 @@ read_mclust_parameters <- function(parameters, model) {
   }
   if (missing(model)) fail("argument", "`modelName` must be one model code.")
   means <- parameters[["mean"]]
-  if (!is.numeric(means) || !all(is.finite(means))) fail("argument", "`parameters$mean` must be finite numbers.")
+  if (!is.numeric(means) || !all(is.finite(means))) {
+    fail("argument", "`parameters$mean` must be finite numbers.")
+  }
   means <- if (isTRUE(nchar(model) == 1)) matrix(means, 1) else as.matrix(means)
   storage.mode(means) <- "double"
   model <- check_mclust_model(model, nrow(means))
@@ -100,7 +105,8 @@ check_density <- function(density) {
 read_proportions <- function(proportions, count) {
   check_count(count, "G", limits$classes)
   proportions <- proportions %||% rep(1, count)
-  is_valid <- is.numeric(proportions) && all(is.finite(proportions) & proportions >= 0) && sum(proportions) > 0
+  is_valid <- is.numeric(proportions) && all(is.finite(proportions) & proportions >= 0) &&
+    sum(proportions) > 0
   if (!is_valid || length(proportions) != count) {
     fail("argument", "`parameters$pro` must be %s, one for each class.", count_of(count, "proportion"))
   }
@@ -116,7 +122,9 @@ read_covariances <- function(variance, model, dim, classes) {
     }
     lapply(asplit(matrix(as.double(values), size, classes), 2), matrix, nrow = min(size, dim))
   }
-  own <- c(E = "sigmasq", V = "sigmasq", EII = "sigmasq", VII = "sigmasq", EEE = "cholSigma", VVV = "cholsigma")
+  own <- c(
+    E = "sigmasq", V = "sigmasq", EII = "sigmasq", VII = "sigmasq", EEE = "cholSigma", VVV = "cholsigma"
+  )
   own <- if (model %in% names(own)) own[[model]] else "shape"
   source <- c(intersect(c(own, "Sigma", "sigma"), names(variance)), own)[1]
   compose <- function(scale, shape, axes) c(scale) * axes %*% (c(shape) * t(axes))

@@ -53,7 +53,9 @@ plot_strips <- function(view, kind, color, size, ...) {
     return(graphics::rug(values[!is.na(values)], quiet = TRUE))
   }
   labels <- class_labels(fit$G, !is.na(fit$hypvol))
-  open_plot(view, c(frame, list(ylim = c(-0.2, length(labels) + 0.2), ylab = "Classification", yaxt = "n")), ...)
+  open_plot(
+    view, c(frame, list(ylim = c(-0.2, length(labels) + 0.2), ylab = "Classification", yaxt = "n")), ...
+  )
   graphics::axis(2, c(0, seq_along(labels)), c("", labels))
   graphics::points(values, numeric(length(values)), pch = "|", cex = size)
   graphics::points(values, match(fit$classification, labels), pch = "|", col = color, cex = size)
@@ -107,7 +109,9 @@ clPairs <- function(data, classification, symbols = NULL, colors = NULL, cex = N
     ), ...)
     panel(columns[[1]], heights)
   }
-  invisible(list(d = length(columns), class = levels(classes), col = style$colors, pch = style$symbols, cex = sizes))
+  invisible(
+    list(d = length(columns), class = levels(classes), col = style$colors, pch = style$symbols, cex = sizes)
+  )
 }
 
 #' @rdname clPairs

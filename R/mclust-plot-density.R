@@ -18,7 +18,9 @@ plot_curve <- function(view, data, col = "gray30", hist.col = "lightgrey", hist.
   bars <- if (!is.null(data)) graphics::hist(data, breaks, plot = FALSE)
   grid <- padded_grid(c(view$values, data, list(...)[["xlim"]]), 1000)
   heights <- density_at(view$mixture, grid)
-  frame <- list(xlim = range(grid), ylim = c(0, max(heights, bars$density)), xlab = view$names, ylab = "Density")
+  frame <- list(
+    xlim = range(grid), ylim = c(0, max(heights, bars$density)), xlab = view$names, ylab = "Density"
+  )
   open_plot(view, frame, ...)
   if (!is.null(bars)) plot(bars, freq = FALSE, col = hist.col, border = hist.border, add = TRUE)
   graphics::lines(grid, heights, col = col, lwd = lwd, lty = lty)
@@ -45,12 +47,15 @@ plot_surfaces <- function(view, data, type = "contour", transformation = "none",
         x, y, z,
         levels = levels %||% pretty(z, nlevels), col = col %||% "gray50", drawlabels = drawlabels, add = TRUE
       ),
-      image = graphics::image(x, y, z, col = col %||% grDevices::hcl.colors(nlevels, "Blues", rev = TRUE), add = TRUE),
+      image = graphics::image(
+        x, y, z, col = col %||% grDevices::hcl.colors(nlevels, "Blues", rev = TRUE), add = TRUE
+      ),
       hdr = {
         # As in Hyndman (1996), a region's edge is a quantile of the density at the data.
         edges <- stats::quantile(density_at(mixture, view$values[, pair]), 1 - prob, na.rm = TRUE)
         edges <- unique(sort(transform(edges)))
-        shades <- col %||% grDevices::colorRampPalette(c("gray90", "lightsteelblue", "slategray"))(length(edges))
+        shades <- col %||%
+          grDevices::colorRampPalette(c("gray90", "lightsteelblue", "slategray"))(length(edges))
         graphics::.filled.contour(x, y, z, c(edges, max(z, edges) + 1), rep_len(shades, length(edges)))
       }
     )
@@ -83,10 +88,14 @@ plot_diagnostics <- function(view, data, type = c("cdf", "qq"), col = "black", .
   limits <- range(values)
   for (kind in vapply(type, check_choice, "", "type", c("cdf", "qq"))) {
     if (kind == "cdf") {
-      open_plot(view, list(xlim = limits, ylim = 0:1, xlab = view$names, ylab = "Cumulative distribution"), ...)
+      open_plot(
+        view, list(xlim = limits, ylim = 0:1, xlab = view$names, ylab = "Cumulative distribution"), ...
+      )
       graphics::lines(values, seq_along(values) / length(values), type = "s", col = "gray60")
       graphics::lines(grid, cumulative, col = col, lwd = 2)
-      graphics::legend("bottomright", c("Estimated", "Empirical"), col = c(col[1], "gray60"), lwd = 2:1, bty = "n")
+      graphics::legend(
+        "bottomright", c("Estimated", "Empirical"), col = c(col[1], "gray60"), lwd = 2:1, bty = "n"
+      )
     } else {
       expected <- stats::approx(cumulative, grid, stats::ppoints(length(values)), ties = mean, rule = 2)$y
       labels <- list(xlab = "Quantiles of the estimated density", ylab = "Sample quantiles")

@@ -34,10 +34,14 @@ plot.latentmix_mclust_table <- function(x, G = NULL, modelNames = NULL, symbols 
   if (all(is.na(values))) fail("collapse", "The table has no fit to plot.")
   models <- colnames(values)
   counts <- as.integer(rownames(values))
-  by_model <- function(style) if (all(models %in% names(style))) style[models] else rep_len(style, length(models))
+  by_model <- function(style) {
+    if (all(models %in% names(style))) style[models] else rep_len(style, length(models))
+  }
   symbols <- by_model(symbols %||% mclust_settings()$bicPlotSymbols)
   colors <- by_model(colors %||% mclust_settings()$bicPlotColors)
-  frame <- list(xlim = range(counts), ylim = range(values, na.rm = TRUE), xlab = "Number of components", xaxt = "n")
+  frame <- list(
+    xlim = range(counts), ylim = range(values, na.rm = TRUE), xlab = "Number of components", xaxt = "n"
+  )
   open_plot(list(xlab = xlab, ylab = ylab), frame, ...)
   graphics::axis(1, counts)
   graphics::matlines(counts, values, type = "b", lty = 1, pch = symbols, col = colors)
@@ -95,7 +99,9 @@ plot.latentmix_MclustBootstrap <- function(x, what = c("pro", "mean", "var"), sh
 draw_histogram <- function(values, observed, labels, breaks, colors, ..., ylim = NULL) {
   if (all(is.na(values))) fail("collapse", "There are no replicates to plot.")
   bars <- graphics::hist(values, if (sum(!is.na(values)) > 1) breaks else 1, plot = FALSE)
-  frame <- list(xlim = range(bars$breaks, observed), ylim = ylim %||% c(0, max(bars$density)), ylab = "Density")
+  frame <- list(
+    xlim = range(bars$breaks, observed), ylim = ylim %||% c(0, max(bars$density)), ylab = "Density"
+  )
   open_plot(labels, frame, ...)
   plot(bars, freq = FALSE, col = colors[1], border = colors[2], add = TRUE)
 }
@@ -115,7 +121,9 @@ plot.latentmix_hc <- function(x, what = c("loglik", "merge"), maxG = NULL, label
   }
   tree <- as_hclust(x, groups, levels)
   if (!check_flag(labels, "labels")) tree$labels[] <- ""
-  ylab <- paste0(if (what == "merge") "Number of clusters (" else "Log-likelihood (", attr(x, "modelName"), " model)")
+  ylab <- paste0(
+    if (what == "merge") "Number of clusters (" else "Log-likelihood (", attr(x, "modelName"), " model)"
+  )
   defaults <- list(x = tree, hang = hang, axes = FALSE, main = "", sub = "", xlab = "", ylab = ylab)
   do.call(plot, utils::modifyList(defaults, list(...)), quote = TRUE)
   ticks <- pretty(levels)
@@ -134,7 +142,11 @@ rising_logliks <- function(tree, groups, most) {
     if (attr(step, "returnCode") < 0) break
     mixture <- fitted_mixture(step)
     of_class <- function(class) {
-      sum(evaluate_mixture(mixture_component(mixture, class), values[labels == class, , drop = FALSE])$log_density)
+      sum(
+        evaluate_mixture(
+          mixture_component(mixture, class), values[labels == class, , drop = FALSE]
+        )$log_density
+      )
     }
     loglik <- sum(vapply(seq_len(classes), of_class, 0))
     if (loglik <= max(logliks, -Inf)) break

@@ -73,7 +73,8 @@ new_view <- function(fit, dimens, xlab, ylab, main) {
   unnamed <- if (fit$d == 1) strtrim(deparse(fit$call$data, nlines = 1), 40) else paste0("V", seq_len(fit$d))
   list(
     fit = fit, dimens = dimens, values = fit$data[, dimens, drop = FALSE],
-    mixture = marginal_mixture(fitted_mixture(fit), dimens), names = (colnames(fit$data) %||% unnamed)[dimens],
+    mixture = marginal_mixture(fitted_mixture(fit), dimens),
+    names = (colnames(fit$data) %||% unnamed)[dimens],
     xlab = xlab, ylab = ylab, main = main
   )
 }
@@ -102,13 +103,17 @@ open_plot <- function(view, defaults, ...) {
 draw_panels <- function(view, panel, ..., opens = FALSE, gap = 0.2) {
   count <- ncol(view$values)
   limits <- function(pair) {
-    list(xlim = range(view$values[, pair[1]], na.rm = TRUE), ylim = range(view$values[, pair[2]], na.rm = TRUE))
+    list(
+      xlim = range(view$values[, pair[1]], na.rm = TRUE), ylim = range(view$values[, pair[2]], na.rm = TRUE)
+    )
   }
   if (count == 2) {
     if (!opens) open_plot(view, c(limits(1:2), list(xlab = view$names[1], ylab = view$names[2])), ...)
     return(panel(1:2))
   }
-  before <- graphics::par(mfrow = c(count, count), mar = rep(gap / 2, 4), oma = c(3, 3, 3 + 2 * length(view$main), 3))
+  before <- graphics::par(
+    mfrow = c(count, count), mar = rep(gap / 2, 4), oma = c(3, 3, 3 + 2 * length(view$main), 3)
+  )
   on.exit(graphics::par(before))
   for (row in seq_len(count)) {
     for (column in seq_len(count)) {

@@ -48,7 +48,9 @@ engine_priors <- function(prior, data, models, counts) {
   values <- data_matrix(data)
   one <- function(model, classes) {
     arguments <- c(list(data = drop(values), G = classes, modelName = model), prior[-1])
-    c(list(model = model, classes = classes), check_prior(do.call(make_prior, arguments), model, ncol(values)))
+    c(
+      list(model = model, classes = classes), check_prior(do.call(make_prior, arguments), model, ncol(values))
+    )
   }
   unname(Map(one, rep(models, each = length(counts)), rep(counts, length(models))))
 }
@@ -74,7 +76,9 @@ check_prior <- function(prior, model, dim) {
     form <- if (size == 1) "number" else sprintf("definite %d by %d matrix", dim, dim)
     fail("argument", "The prior's `scale` for %s must be a positive %s.", model, form)
   }
-  checked <- list(shrinkage = shrinkage, mean = mean, dof = check_number(prior$dof, "dof"), scale = prior$scale)
+  checked <- list(
+    shrinkage = shrinkage, mean = mean, dof = check_number(prior$dof, "dof"), scale = prior$scale
+  )
   lapply(checked, as.double)
 }
 

@@ -6,7 +6,9 @@ climb_from <- function(problem, models, start, control) {
   threads <- if (length(models) == 1 && length(problem$columns[[1]]) < 10000) 1L
   found <- call_engine("climb", c(problem, start, list(models = models, control = control)), threads)
   for (at in seq_along(models)) {
-    found$candidates[[at]] <- new_candidate(found$candidates[[at]], models[at], start$classes, NA_real_, problem)
+    found$candidates[[at]] <- new_candidate(
+      found$candidates[[at]], models[at], start$classes, NA_real_, problem
+    )
   }
   found
 }
@@ -16,7 +18,8 @@ check_initialization <- function(initialization, row_count) {
   noise <- check_rows(initialization[["noise"]], "noise", row_count)
   if (length(noise) == row_count) fail("argument", "`noise` must leave some rows to the classes.")
   list(
-    hcPairs = initialization[["hcPairs"]], subset = check_rows(initialization[["subset"]], "subset", row_count),
+    hcPairs = initialization[["hcPairs"]],
+    subset = check_rows(initialization[["subset"]], "subset", row_count),
     noise = noise
   )
 }
@@ -90,7 +93,9 @@ start_rows <- function(columns, initialization) {
   if (!is.null(initialization$noise)) rows <- setdiff(rows, initialization$noise)
   if (!is.null(initialization$hcPairs)) return(rows)
   rows <- rows[stats::complete.cases(new_frame(columns))[rows]]
-  if (length(rows) < 2) fail("data", "A hierarchical start needs at least 2 complete rows that are not noise.")
+  if (length(rows) < 2) {
+    fail("data", "A hierarchical start needs at least 2 complete rows that are not noise.")
+  }
   most <- mclust_settings()$subset
   if (is.null(initialization$subset) && length(rows) > most) sample(rows, most) else rows
 }

@@ -14,14 +14,19 @@ new_criterion_table <- function(fits, criterion) {
   dim <- length(fits$problem$columns)
   at <- match(table_cells(fits$models, fits$counts)$key, names(fits$candidates))
   fits$candidates <- fits$candidates[at[!is.na(at)]]
-  values <- matrix(NA_real_, length(fits$counts), length(fits$models), dimnames = list(fits$counts, fits$models))
+  values <- matrix(
+    NA_real_, length(fits$counts), length(fits$models), dimnames = list(fits$counts, fits$models)
+  )
   values[!is.na(at)] <- criterion_values(fits$candidates, n, criterion)
   settings <- fits$settings
   attributes(values) <- c(attributes(values), list(
     G = as.double(fits$counts), modelNames = fits$models, prior = settings$prior, Vinv = settings$Vinv,
-    control = settings$control, initialization = settings$initialization, warn = settings$warn, n = n, d = dim,
+    control = settings$control, initialization = settings$initialization, warn = settings$warn, n = n,
+    d = dim,
     oneD = dim == 1, criterion = criterion, returnCodes = 0 - is.na(values), fits = fits,
-    class = c("latentmix_mclust_table", if (criterion == "loglik") "mclustLoglik" else paste0("mclust", criterion))
+    class = c(
+      "latentmix_mclust_table", if (criterion == "loglik") "mclustLoglik" else paste0("mclust", criterion)
+    )
   ))
   values
 }
@@ -75,7 +80,9 @@ select_cells <- function(table, counts, models) {
   pick <- function(wanted, present, name) {
     if (is.null(wanted)) return(TRUE)
     is_wanted <- present %in% wanted
-    if (!any(is_wanted)) fail("argument", "The table has no such `%s`; it has %s.", name, enumerate(present, 14))
+    if (!any(is_wanted)) {
+      fail("argument", "The table has no such `%s`; it has %s.", name, enumerate(present, 14))
+    }
     is_wanted
   }
   table[pick(counts, rownames(table), "G"), pick(models, colnames(table), "modelNames"), drop = FALSE]

@@ -73,7 +73,9 @@ test_that("every model has mclust's variance fields, and each package reads the 
 test_that("priors, noise and subsets lead where mclust's do", {
   calls <- alist(
     tight = emControl(tol = 1e-13),
-    priors = mclustBIC(x, 1:2, prior = priorControl(), control = tight, initialization = list(hcPairs = tree)),
+    priors = mclustBIC(
+      x, 1:2, prior = priorControl(), control = tight, initialization = list(hcPairs = tree)
+    ),
     flat = Mclust(x, 2, "EEE", priorControl(shrinkage = 0), tight, list(hcPairs = tree)),
     subset = mclustBIC(x, 2, c("EEE", "VVI"), control = tight, initialization = list(subset = 1:100)),
     start = list(noise = 1:20, hcPairs = rest),

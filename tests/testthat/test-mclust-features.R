@@ -53,7 +53,9 @@ test_that("settings have their effect", {
   expect_equal(limited$loglik, steps$loglik)
   expect_equal(attr(steps, "returnCode"), 1)
   expect_equal(Mclust(faithful, 3, "EEE", control = emControl(equalPro = TRUE))$parameters$pro, rep(1 / 3, 3))
-  expect_equal(is.na(c(mclustBIC(faithful, 2, c("EII", "VVV"), control = emControl(eps = 0.01)))), c(FALSE, TRUE))
+  expect_equal(
+    is.na(c(mclustBIC(faithful, 2, c("EII", "VVV"), control = emControl(eps = 0.01)))), c(FALSE, TRUE)
+  )
   expect_equal(Mclust(faithful, 2, "EEE", initialization = list(noise = 1:9), Vinv = 0.01)$hypvol, 100)
   expect_equal(Mclust(faithful, 0:1, "EII", initialization = list(noise = 1:9), Vinv = 1)$G, 0)
   tight <- function(data, ...) defaultPrior(data, ..., shrinkage = 1e9, mean = c(1, 2))
@@ -61,7 +63,9 @@ test_that("settings have their effect", {
   expect_equal(c(means), c(1, 2), tolerance = 1e-4)
   mclust.options(emModelNames = c("EII", "VVV"), hcUse = "RND")
   expect_equal(colnames(mclustBIC(faithful, 2)), c("EII", "VVV"))
-  expect_equal(Mclust(faithful$waiting, 2, "V", initialization = list(subset = 1:50))$loglik, -1034.002, tolerance = 1e-6)
+  expect_equal(
+    Mclust(faithful$waiting, 2, "V", initialization = list(subset = 1:50))$loglik, -1034.002, tolerance = 1e-6
+  )
 })
 
 test_that("a step without a solution says why", {
@@ -146,12 +150,16 @@ test_that("every plot draws, and leaves the graphical parameters as they were", 
   }
   for (x in list(precip, faithful, unname(two()))) {
     fit <- Mclust(x, 1:2, c("EII", "VVV"), initialization = list(noise = 1:3))
-    for (what in c("BIC", "classification", "uncertainty", "density")) expect_drawn(plot(fit, what, main = TRUE))
+    for (what in c("BIC", "classification", "uncertainty", "density")) {
+      expect_drawn(plot(fit, what, main = TRUE))
+    }
     expect_drawn(plot(fit, "classification", dimens = 1, xlab = "x", colors = 2:3))
     expect_drawn(plot(densityMclust(x, 2, plot = FALSE), x))
     expect_drawn(plot(MclustBootstrap(fit, 9), "var"))
     expect_drawn(clPairs(x, fit$classification, grid = TRUE))
   }
-  for (type in c("hdr", "image", "persp")) expect_drawn(plot(fit, "density", type = type, transformation = "log"))
+  for (type in c("hdr", "image", "persp")) {
+    expect_drawn(plot(fit, "density", type = type, transformation = "log"))
+  }
   expect_drawn(plot(gpcm(faithful, 2, "VVV")))
 })

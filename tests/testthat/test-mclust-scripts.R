@@ -27,7 +27,9 @@ test_that("the examples in mclust's help pages run, but for calls of names left 
     classes <- "Mclust|mclustBIC|mclustICL|MclustBootstrap|mclustBootstrapLRT|densityMclust|hc"
     is_ours <- function(page) {
       aliases <- unlist(page[vapply(page, attr, "", "Rd_tag") == "\\alias"])
-      any(aliases %in% getNamespaceExports("latentmix") | grepl(sprintf("^[a-zA-Z]+[.](%s)$", classes), aliases))
+      any(
+        aliases %in% getNamespaceExports("latentmix") | grepl(sprintf("^[a-zA-Z]+[.](%s)$", classes), aliases)
+      )
     }
     pages <- Filter(is_ours, pages)
     # Reading a data set does not load its package.
@@ -41,7 +43,9 @@ test_that("the examples in mclust's help pages run, but for calls of names left 
       scope <- new.env()
       for (call in if (file.exists(file)) parse(file)) {
         result <- try(utils::capture.output(eval(call, scope)), silent = TRUE)
-        if (inherits(result, "try-error")) failures[[name]] <- c(failures[[name]], attr(result, "condition")$message)
+        if (inherits(result, "try-error")) {
+          failures[[name]] <- c(failures[[name]], attr(result, "condition")$message)
+        }
       }
     }
     structure(failures, pages = length(pages), has_mclust = isNamespaceLoaded("mclust"))
