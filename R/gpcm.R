@@ -41,7 +41,7 @@ gpcm <- function(data = NULL, G = 1:3, mnames = NULL, start = 2, label = NULL, v
   problem <- list(columns = data$columns)
   problem$labels <- check_gpcm_labels(label, length(data$columns[[1]]))
   models <- check_mclust_models(mnames %||% multivariate_models, length(data$columns))
-  counts <- check_class_counts(if (is.matrix(start) && missing(G)) ncol(start) else G, has_noise = FALSE)
+  counts <- check_mclust_counts(if (is.matrix(start) && missing(G)) ncol(start) else G, has_noise = FALSE)
   cells <- gpcm_cells(problem, models, counts, start, check_flag(veo, "veo"))
   tolerance <- check_number(atol, "atol") / sample_size(problem)
   control <- em_control(tolerance, check_count(nmax, "nmax", .Machine$integer.max))
@@ -60,7 +60,7 @@ gpcm <- function(data = NULL, G = 1:3, mnames = NULL, start = 2, label = NULL, v
   structure(
     describe_gpcm(fit, models, counts, describe_gpcm_start(start)),
     fits = fits, chosen = unclass(fit)[c("model", "classes")],
-    # as_fit() knows the second class. Each of its methods is overridden below.
+    # as_fit() knows the second class. Its methods that read mclust's fields are overridden below.
     class = c("latentmix_gpcm", "latentmix_Mclust", "gpcm")
   )
 }

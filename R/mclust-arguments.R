@@ -37,7 +37,7 @@ data_matrix <- function(data) {
 
 # New rows for a fit of `dim` variables. Columns go by position only if no name matches.
 read_new_rows <- function(data, variables, dim) {
-  if (is.null(dim(data)) && dim > 1) data <- t(data)
+  if (is.vector(data) && dim > 1) data <- t(data)
   is_by_name <- any(colnames(data) %in% variables) && !anyDuplicated(variables) && all(nzchar(variables))
   if (is_by_name) {
     columns <- read_indicators(match_new_data(data, variables), variables)
@@ -53,6 +53,7 @@ read_new_rows <- function(data, variables, dim) {
 in_mclust_terms <- function(code) {
   withCallingHandlers(code, latentmix_error = function(error) {
     message <- gsub("a `model`", "a model", conditionMessage(error), fixed = TRUE)
+    message <- sub("`rounding`", "the `rounding` of fit_mixture()", message, fixed = TRUE)
     if (grepl("`variables`", message, fixed = TRUE)) {
       message <- paste(message, "That is an argument of fit_mixture(); here, drop the column from `data`.")
     }
@@ -68,7 +69,11 @@ check_mclust_models <- function(models, dim) {
   if (is.character(models) && length(models) == 1 && models %in% codes) return(models[[1]])
   is_one_class <- models %in% names(one_class_names)
   if (any(is_one_class)) models[is_one_class] <- one_class_names[models[is_one_class]]
-  in_mclust_terms(check_models(models, dim))
+  models <- in_mclust_terms(check_models(models, dim))
+  if (!all(models %in% codes)) {
+    fail("argument", "%s is a model of fit_mixture() only.", quote_names(setdiff(models, codes)))
+  }
+  models
 }
 
 check_mclust_model <- function(model, dim) {

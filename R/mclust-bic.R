@@ -91,7 +91,7 @@ bic_table <- function(data, counts, models, settings, earlier, verbose) {
     models %||% fits$models %||% default_models(data, settings), length(data$columns)
   )
   settings <- check_fit_settings(settings, data, models, fits$settings)
-  counts <- check_class_counts(counts %||% fits$counts, has_noise = !is.null(settings$Vinv))
+  counts <- check_mclust_counts(counts %||% fits$counts, has_noise = !is.null(settings$Vinv))
   fits <- with_progress_bar(verbose, complete_fits(fits, data, models, counts, settings))
   table <- new_criterion_table(fits, "BIC")
   if (anyNA(table)) {
@@ -108,7 +108,7 @@ default_models <- function(data, settings) {
   if (is.null(settings$prior)) models else setdiff(models, models_without_prior)
 }
 
-check_class_counts <- function(counts, has_noise) {
+check_mclust_counts <- function(counts, has_noise) {
   counts <- counts %||% c(if (has_noise) 0, 1:9)
   has_zero <- has_noise && is.numeric(counts) && 0 %in% counts
   if (has_zero) counts <- counts[counts != 0]

@@ -54,7 +54,8 @@ unmap <- function(classification, groups = NULL, noise = NULL, ...) {
   groups <- as.vector(groups %||% sort(unique(c(classification))))
   unknown <- setdiff(c(as.vector(classification), noise), groups)
   if (length(unknown) > 0) fail("argument", "%s is not among the `groups`.", quote_names(unknown))
-  indicator_matrix(classification, c(setdiff(groups, noise), noise))
+  # Unlike indicator_matrix(), this has no limit on the classes, which may be speakers or words.
+  1 * outer(unname(as.vector(classification)), c(setdiff(groups, noise), noise), "==")
 }
 
 label_codes <- function(labels) {

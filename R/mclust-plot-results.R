@@ -142,11 +142,8 @@ rising_logliks <- function(tree, groups, most) {
     if (attr(step, "returnCode") < 0) break
     mixture <- fitted_mixture(step)
     of_class <- function(class) {
-      sum(
-        evaluate_mixture(
-          mixture_component(mixture, class), values[labels == class, , drop = FALSE]
-        )$log_density
-      )
+      members <- values[labels == class, , drop = FALSE]
+      sum(evaluate_mixture(mixture_component(mixture, class), members)$log_density)
     }
     loglik <- sum(vapply(seq_len(classes), of_class, 0))
     if (loglik <= max(logliks, -Inf)) break

@@ -115,13 +115,12 @@ draw_panels <- function(view, panel, ..., opens = FALSE, gap = 0.2) {
     mfrow = c(count, count), mar = rep(gap / 2, 4), oma = c(3, 3, 3 + 2 * length(view$main), 3)
   )
   on.exit(graphics::par(before))
-  for (row in seq_len(count)) {
-    for (column in seq_len(count)) {
-      if (row == column || !opens) open_plot(NULL, c(limits(c(column, row)), axes = FALSE, ann = FALSE), ...)
-      if (row == column) label_panel(view$names[row]) else panel(c(column, row))
-      if (!opens) frame_panel(row, column, count)
-    }
+  draw_cell <- function(row, column) {
+    if (row == column || !opens) open_plot(NULL, c(limits(c(column, row)), axes = FALSE, ann = FALSE), ...)
+    if (row == column) label_panel(view$names[row]) else panel(c(column, row))
+    if (!opens) frame_panel(row, column, count)
   }
+  Map(draw_cell, rep(seq_len(count), each = count), seq_len(count))
   graphics::title(view$main, outer = TRUE, line = 3)
 }
 

@@ -48,9 +48,8 @@ engine_priors <- function(prior, data, models, counts) {
   values <- data_matrix(data)
   one <- function(model, classes) {
     arguments <- c(list(data = drop(values), G = classes, modelName = model), prior[-1])
-    c(
-      list(model = model, classes = classes), check_prior(do.call(make_prior, arguments), model, ncol(values))
-    )
+    checked <- check_prior(do.call(make_prior, arguments), model, ncol(values))
+    c(list(model = model, classes = classes), checked)
   }
   unname(Map(one, rep(models, each = length(counts)), rep(counts, length(models))))
 }

@@ -6,9 +6,8 @@ climb_from <- function(problem, models, start, control) {
   threads <- if (length(models) == 1 && length(problem$columns[[1]]) < 10000) 1L
   found <- call_engine("climb", c(problem, start, list(models = models, control = control)), threads)
   for (at in seq_along(models)) {
-    found$candidates[[at]] <- new_candidate(
-      found$candidates[[at]], models[at], start$classes, NA_real_, problem
-    )
+    result <- found$candidates[[at]]
+    found$candidates[[at]] <- new_candidate(result, models[at], start$classes, NA_real_, problem)
   }
   found
 }

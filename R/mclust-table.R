@@ -21,9 +21,8 @@ new_criterion_table <- function(fits, criterion) {
   settings <- fits$settings
   attributes(values) <- c(attributes(values), list(
     G = as.double(fits$counts), modelNames = fits$models, prior = settings$prior, Vinv = settings$Vinv,
-    control = settings$control, initialization = settings$initialization, warn = settings$warn, n = n,
-    d = dim,
-    oneD = dim == 1, criterion = criterion, returnCodes = 0 - is.na(values), fits = fits,
+    control = settings$control, initialization = settings$initialization, warn = settings$warn,
+    n = n, d = dim, oneD = dim == 1, criterion = criterion, returnCodes = 0 - is.na(values), fits = fits,
     class = c(
       "latentmix_mclust_table", if (criterion == "loglik") "mclustLoglik" else paste0("mclust", criterion)
     )

@@ -1,14 +1,14 @@
 # The jobs of the mclust and gpcm interfaces, in which both sides run the same call. See speed.R.
 
 same_call_job <- function(name, target, values, code, package = "mclust") {
-  eval(bquote(job(name, target, values, .(substitute(code)), .(substitute(code)), package)))
+  eval(bquote(job(name, target, values, .(code), .(code), package)))
 }
 
 restart_loop_job <- function(classes) {
   same_call_job(
     sprintf("mclust interface: restart loop, %d classes, scores", classes), 50,
     list(x = data_set("scores"), k = classes),
-    {
+    quote({
       best <- logliks <- NULL
       for (start in 1:200) {
         # A start that collapses stops mclust with an error.
@@ -22,7 +22,7 @@ restart_loop_job <- function(classes) {
         })
       }
       mclustModel(x, BICvalues = best)
-    }
+    })
   )
 }
 
@@ -37,7 +37,7 @@ same_start_job <- function(name, tolerance) {
   same_call_job(
     sprintf("mclust interface: Mclust(), same start, tol %g, VVV, 4 classes, %s", tolerance, name), 25,
     list(x = data_set(name), tree = kmeans_tree(data_set(name), 4), tolerance = tolerance),
-    Mclust(x, 4, "VVV", control = emControl(tol = tolerance), initialization = list(hcPairs = tree))
+    quote(Mclust(x, 4, "VVV", control = emControl(tol = tolerance), initialization = list(hcPairs = tree)))
   )
 }
 
@@ -45,14 +45,14 @@ resampling_job <- function(name, classes) {
   same_call_job(
     sprintf("mclust interface: MclustBootstrap(), 999 replicates, VVV, %d classes, %s", classes, name), 20,
     list(x = data_set(name), tree = kmeans_tree(data_set(name), classes), k = classes),
-    MclustBootstrap(Mclust(x, k, "VVV", initialization = list(hcPairs = tree)), verbose = FALSE)
+    quote(MclustBootstrap(Mclust(x, k, "VVV", initialization = list(hcPairs = tree)), verbose = FALSE))
   )
 }
 
 gpcm_job <- function(model) {
   same_call_job(
     sprintf("gpcm(start = 1000), %s, 1 to 4 classes, texts", model), 100,
-    list(x = data_set("texts"), model = model), gpcm(x, 1:4, mnames = model, start = 1000), "mixture"
+    list(x = data_set("texts"), model = model), quote(gpcm(x, 1:4, mnames = model, start = 1000)), "mixture"
   )
 }
 

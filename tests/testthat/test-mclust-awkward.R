@@ -97,6 +97,7 @@ test_that("new data are matched by name", {
   expect_equal(predict(fit, setNames(as.data.frame(two()), letters[1:3])), predict(fit))
   expect_equal(predict(fit, two()[7, 3:1])$z, predict(fit)$z[7, , drop = FALSE])
   expect_equal(dens(two()[, 3:1], "VVV", fit$parameters), do.call("dens", fit))
+  expect_failure_of(predict(fit, NULL), "data", "model has 3")
   expect_failure_of(predict(fit, two()[, 1:2]), "data", "no column `v3`")
   expect_failure_of(predict(fit, unname(two()[, 1:2])), "data", "2 columns, but the model has 3")
 })

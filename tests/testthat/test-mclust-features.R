@@ -9,6 +9,9 @@ test_that("the native functions take mclust-style fits, with the same class numb
     expect_false(anyNA(table$NEC))
     expect_equal(boot_lrt(fit, 9, classes = 2)$statistic, 2 * diff(table$loglik)[1])
     expect_equal(choose_fit(fit, classes = 3)$classes, 3)
+    expect_equal(rownames(confint(fit)), names(coef(fit)))
+    expect_equal(vcov(fit), vcov(choose_fit(fit)))
+    expect_equal(nrow(simulate(fit, seed = 1)), nobs(fit))
   }
   expect_equal(posterior(unserialize(serialize(fits[[2]], NULL))), posterior(fits[[2]]))
 })

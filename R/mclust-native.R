@@ -1,0 +1,55 @@
+# The native fit behind a result of Mclust() or gpcm(), with the same class numbers.
+native_fit <- function(fit) {
+  chosen <- attr(fit, "chosen", exact = TRUE)
+  if (chosen$classes == 0) fail("argument", "This fit has only noise, and no classes.")
+  native <- as_native_fit(attr(fit, "fits", exact = TRUE) %||% table_fits(fit$BIC))
+  if (identical(unclass(native)[names(chosen)], chosen)) return(native)
+  choose_fit(native, chosen$classes, chosen$model)
+}
+
+as_native_fit <- function(fits) {
+  problem <- fits$problem
+  candidates <- unname(fits$candidates[field(fits$candidates, "classes", 0L) > 0])
+  lacking <- which(is.na(field(candidates, "one_class_loglik")))
+  if (length(lacking) > 0 && is.null(problem$labels)) {
+    models <- field(candidates[lacking], "model", "")
+    baselines <- search_candidates(problem, unique(models), 1L, em_control(1e-10), seed = 0)$candidates
+    loglik <- field(baselines, "loglik")[match(models, unique(models))]
+    candidates[lacking] <- Map(replace, candidates[lacking], "one_class_loglik", loglik)
+  }
+  fits$candidates <- candidates
+  row_names <- if (!anyDuplicated(fits$rows) && !anyNA(fits$rows)) fits$rows
+  new_fit(fits, problem, new_frame(problem$columns, row_names = row_names), fits$seed)
+}
+
+# The generics that mclust has no methods for answer as they do for a native fit.
+
+#' @export
+coef.latentmix_Mclust <- function(object, ...) {
+  coef(native_fit(object), ...)
+}
+
+#' @export
+nobs.latentmix_Mclust <- function(object, ...) {
+  nobs(native_fit(object), ...)
+}
+
+#' @export
+vcov.latentmix_Mclust <- function(object, ...) {
+  stats::vcov(native_fit(object), ...)
+}
+
+#' @export
+confint.latentmix_Mclust <- function(object, ...) {
+  stats::confint(native_fit(object), ...)
+}
+
+#' @export
+anova.latentmix_Mclust <- function(object, ...) {
+  stats::anova(native_fit(object), ...)
+}
+
+#' @export
+simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) {
+  simulate(native_fit(object), nsim, seed, ...)
+}
