@@ -27,7 +27,7 @@ plot_curve <- function(view, data, col = "gray30", hist.col = "lightgrey", hist.
 }
 
 # nolint start: object_name_linter.
-plot_surfaces <- function(view, data, type = "contour", transformation = "none", grid = 100, nlevels = 11,
+plot_surfaces <- function(view, data, type = "contour", transformation = "none", grid = 200, nlevels = 11,
                           levels = NULL, prob = c(0.25, 0.5, 0.75), col = NULL, drawlabels = TRUE,
                           points.pch = 1, points.col = 1, points.cex = 0.8, ...) {
   # nolint end
