@@ -43,6 +43,7 @@ boot_lrt <- function(fit, replicates = 999, model = NULL, classes = NULL, ..., s
       "it is not valid with sampling weights or `cluster`"
     )
   }
+  check_can_simulate(fit$problem)
   check_resample_size(fit$problem)
   level <- check_fraction(level, "level")
   tests <- plan_tests(fit, select_rows(fit, classes, model))

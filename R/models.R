@@ -33,7 +33,7 @@ is_diagonal_model <- function(model) {
 }
 
 describe_model <- function(model) {
-  switch(model,
+  switch(EXPR = model,
     E = "equal variances",
     V = "varying variances",
     EEI = "equal variances, no covariances",

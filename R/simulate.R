@@ -14,6 +14,7 @@
 simulate.latentmix_fit <- function(object, nsim = 1, seed = NULL, n = nobs(object), ...) {
   check_no_dots(...)
   fit <- as_fit(object)
+  check_can_simulate(fit$problem)
   rows <- if (!is.null(fit$design)) covariate_rows(fit$problem, check_count(n, "n", limits$simulated_values))
   covariates <- if (!is.null(rows)) lapply(fit$problem$covariates, `[`, rows)
   samples <- draw_samples(fit$parameters, n, nsim, check_seed(seed), covariates)
@@ -23,6 +24,12 @@ simulate.latentmix_fit <- function(object, nsim = 1, seed = NULL, n = nobs(objec
     structure(new_frame(c(columns, given)), classes = sample$classes)
   })
   if (nsim == 1) frames[[1]] else frames
+}
+
+check_can_simulate <- function(problem) {
+  if (!is.null(problem$noise) || !is.null(problem$labels)) {
+    fail("argument", "A fit with a noise class or known labels cannot be simulated from.")
+  }
 }
 
 # `count` rows, spread evenly over the total weight.

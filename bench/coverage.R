@@ -22,7 +22,7 @@ draw <- function(condition, rows = 1000) {
   if (condition == "missing") {
     # At random given v1, which is always observed: 20% of all cells.
     chance <- ifelse(data$v1 > stats::median(data$v1), 0.4, 0.4 / 3)
-    data[items[-1]][stats::runif(3 * rows) < chance] <- NA
+    for (item in items[-1]) data[[item]][stats::runif(rows) < chance] <- NA
   }
   data
 }

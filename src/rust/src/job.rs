@@ -3,8 +3,10 @@
 use crate::read::Fields;
 use extendr_api::prelude::*;
 use latentmix_core::monitor::Monitor;
+use rayon::ThreadPool;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -39,6 +41,19 @@ pub fn guarded(work: impl FnOnce() -> Outcome) -> Robj {
     list!(error = "engine", message = message.replace('\0', "")).into()
 }
 
+/// Pools are kept by process, because one inherited through `fork` has no threads. Only R's
+/// thread comes here, so a fork cannot find the lock held.
+fn pool(threads: usize) -> Outcome<&'static ThreadPool> {
+    static POOLS: Mutex<Vec<((u32, usize), &ThreadPool)>> = Mutex::new(Vec::new());
+    let (key, mut pools) = ((std::process::id(), threads), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
+    if let Some((_, pool)) = pools.iter().find(|(known, _)| *known == key) {
+        return Ok(pool);
+    }
+    let pool = Box::leak(Box::new(rayon::ThreadPoolBuilder::new().num_threads(threads).build()?));
+    pools.push((key, pool));
+    Ok(pool)
+}
+
 pub struct Job {
     /// 0 stands for all the cores that this process may use.
     threads: usize,
@@ -50,9 +65,8 @@ impl Job {
         Ok(Self { threads: request.count("threads")?, poll })
     }
 
-    /// The pool lives for one call, because a pool inherited through `fork` has no threads.
     pub fn run<T: Send>(&self, work: impl FnOnce(&Monitor) -> Outcome<T> + Send) -> Outcome<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build()?;
+        let pool = pool(self.threads)?;
         let monitor = &Monitor::default();
         let (sender, receiver) = mpsc::channel();
         let result = pool.in_place_scope(|scope| {

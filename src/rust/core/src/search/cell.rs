@@ -17,7 +17,7 @@ const MOST_FINAL_ITERATIONS: usize = 400;
 /// A maximum reached this often needs no more confirmation.
 const WELL_KNOWN: usize = 3;
 /// How many distinct maxima keep their parameters.
-const KEPT: usize = 3;
+pub const KEPT: usize = 3;
 
 /// A log-likelihood at which starts converged, and how many did.
 #[derive(Clone, Copy, Debug)]
@@ -181,25 +181,18 @@ impl<'a, C: Searchable> Cell<'a, C> {
         }
     }
 
-    /// This cell's best maxima, climbed again under `model`, which has more rows.
-    pub fn transfer<'b>(
-        &self,
-        model: &'b Model<'b, C>,
-        count: usize,
-        monitor: &Monitor,
-    ) -> Cell<'b, C> {
-        let failures = self.failures.clone();
-        let mut cell = Cell { starts: self.starts, failures, ..Cell::new(model, self.class_count) };
-        let mut climber = Climber::new(model, self.class_count, monitor);
-        for (fit, maximum) in self.fits.iter().zip(&self.maxima) {
-            let result = climber.climb(fit.mixture.clone(), cell.control(MOST_FINAL_ITERATIONS));
-            if let Some(fit) = cell.note_failure(result) {
-                cell.record(fit, maximum.count);
-            }
-            if cell.fits.len() >= count {
-                break;
-            }
+    /// An empty cell for `model`, which has more rows, with this one's record of starts.
+    pub fn successor<'b>(&self, model: &'b Model<'b, C>) -> Cell<'b, C> {
+        Cell { starts: self.starts, failures: self.failures.clone(), ..Cell::new(model, self.class_count) }
+    }
+
+    /// Climbs from the maximum of this `rank` in `sampled`, and credits it with that one's starts.
+    pub fn climb_from(&mut self, sampled: &Cell<C>, rank: usize, monitor: &Monitor) {
+        let Some(start) = sampled.fits.get(rank) else { return };
+        let mut climber = Climber::new(self.model, self.class_count, monitor);
+        let result = climber.climb(start.mixture.clone(), self.control(MOST_FINAL_ITERATIONS));
+        if let Some(fit) = self.note_failure(result) {
+            self.record(fit, sampled.maxima[rank].count);
         }
-        cell
     }
 }

@@ -96,6 +96,8 @@ pub fn search<C: Searchable>(
     let mut cells = if data.row_count() > 2 * sample_rows {
         let sample = data.subsample(sample_rows, &mut stream.named("sample").generator());
         let on_sample: Vec<Model<C>> = models.iter().map(|model| model.for_data(&sample)).collect();
+        // The finer differences between a sample's maxima say nothing about all the rows.
+        let effort = Effort { patience: 0, leader_patience: 6, ..effort };
         let found = explore(&on_sample, class_counts, effort, stream, monitor);
         transfer(&found, models, stream, monitor)
     } else {
@@ -123,7 +125,7 @@ fn explore<'a, C: Searchable>(
     grid.entries.into_iter().map(|entry| entry.cell).collect()
 }
 
-/// Climbs a sample's maxima on all the rows. A cell that then lies below a simpler one starts
+/// Climbs a sample's best maximum on all the rows, and the runners-up where they matter. A cell that then lies below a simpler one starts
 /// again from that.
 fn transfer<'a, C: Searchable>(
     found: &[Cell<C>],
@@ -131,14 +133,19 @@ fn transfer<'a, C: Searchable>(
     stream: Stream,
     monitor: &Monitor,
 ) -> Vec<Cell<'a, C>> {
-    monitor.plan(found.len());
     let per_model = found.len() / models.len();
-    let climb = |(at, cell): (usize, &Cell<C>)| {
-        let cell = cell.transfer(&models[at / per_model], 2, monitor);
-        monitor.advance(1);
-        cell
-    };
-    let mut cells: Vec<Cell<C>> = found.par_iter().enumerate().with_max_len(1).map(climb).collect();
+    let successor = |(at, cell): (usize, &Cell<C>)| cell.successor(&models[at / per_model]);
+    let mut cells: Vec<Cell<C>> = found.iter().enumerate().map(successor).collect();
+    for rank in 0..cell::KEPT {
+        monitor.plan(found.len());
+        let lowest = cells.iter().map(Cell::bic).fold(f64::INFINITY, f64::min);
+        cells.par_iter_mut().zip(found).with_max_len(1).for_each(|(cell, sampled)| {
+            if cell.best().is_none() || cell.bic() < lowest + entry::CONTENDING {
+                cell.climb_from(sampled, rank, monitor);
+            }
+            monitor.advance(1);
+        });
+    }
     let mut simplest_first: Vec<usize> = (0..cells.len()).collect();
     simplest_first.sort_by_key(|&at| cells[at].model.parameter_count(cells[at].class_count));
     for at in simplest_first {
