@@ -29,7 +29,7 @@ MclustBootstrap <- function(object, nboot = 999, type = c("bs", "wlbs", "pb", "j
   check_no_dots(...)
   fit <- native_fit(check_mclust_fit(object))
   type <- check_choice(type, "type", names(resampling_names))
-  if (type == "pb" && !is.null(fit$problem$noise)) fail_simulated_noise("The parametric bootstrap")
+  if (type == "pb") check_can_simulate(fit$problem)
   check_count(nboot, "nboot", limits$replicates)
   attempts <- 1 + min(check_number(max.nonfit, "max.nonfit") %/% nboot, 1000)
   if (type == "jk") nboot <- check_count(fit$n, "the jackknife's rows", limits$replicates)

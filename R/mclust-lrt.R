@@ -27,7 +27,7 @@ mclustBootstrapLRT <- function(data, modelName = NULL, nboot = 999, level = 0.05
   if ("G" %in% ...names()) fail("argument", "Give the number of classes to test as `maxG`, not `G`.")
   counts <- seq_len(check_count(maxG %||% 8, "maxG", limits$classes - 1) + 1)
   fits <- table_fits(mclustBIC(data, G = counts, modelNames = model, verbose = verbose, ...))
-  if (!is.null(fits$problem$noise)) fail_simulated_noise("The bootstrap test")
+  check_can_simulate(fits$problem)
   fit <- as_native_fit(fits)
   tests <- list()
   for (classes in counts[-1]) {

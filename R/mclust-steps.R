@@ -107,17 +107,13 @@ dens <- function(data, modelName, parameters, logarithm = FALSE, warn = NULL, ..
 sim <- function(modelName, parameters, n, seed = NULL, ...) { # nolint: object_name_linter.
   check_result_dots(...)
   mixture <- read_mclust_parameters(parameters, modelName)
-  if (!is.null(mixture$noise)) fail_simulated_noise("sim()")
+  check_can_simulate(mixture)
   if (missing(n)) fail("argument", "`n` is missing.")
   sample <- draw_samples(mixture$parameters, n, 1, check_seed(seed))[[1]]
   dim <- length(sample$columns)
   names <- c("group", if (dim == 1) "1" else paste0("x", seq_len(dim)))
   values <- matrix(c(sample$classes, unlist(sample$columns)), n, dimnames = list(NULL, names))
   structure(values, modelName = modelName)
-}
-
-fail_simulated_noise <- function(what) {
-  fail("argument", "%s cannot draw from a noise class, which has a density but no region.", what)
 }
 
 check_warn <- function(warn) {

@@ -32,6 +32,8 @@ row_weights <- function(problem) {
 }
 
 sample_size <- function(problem) {
+  first <- problem$columns[[1]]
+  if (is.null(problem$weights) && is.null(problem$covariates) && !anyNA(first)) return(length(first))
   if (isTRUE(problem$frequencies)) sum(row_weights(problem)) else sum(row_weights(problem) > 0)
 }
 

@@ -27,9 +27,8 @@ simulate.latentmix_fit <- function(object, nsim = 1, seed = NULL, n = nobs(objec
 }
 
 check_can_simulate <- function(problem) {
-  if (!is.null(problem$noise) || !is.null(problem$labels)) {
-    fail("argument", "A fit with a noise class or known labels cannot be simulated from.")
-  }
+  if (!is.null(problem$noise)) fail("argument", "A noise class has a density but no region to draw from.")
+  if (!is.null(problem$labels)) fail("argument", "A fit with known labels cannot be simulated from.")
 }
 
 # `count` rows, spread evenly over the total weight.

@@ -7,8 +7,9 @@ use rayon::ThreadPool;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+const EAGER_WAIT: Duration = Duration::from_millis(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
@@ -45,7 +46,8 @@ pub fn guarded(work: impl FnOnce() -> Outcome) -> Robj {
 /// thread comes here, so a fork cannot find the lock held.
 fn pool(threads: usize) -> Outcome<&'static ThreadPool> {
     static POOLS: Mutex<Vec<((u32, usize), &ThreadPool)>> = Mutex::new(Vec::new());
-    let (key, mut pools) = ((std::process::id(), threads), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
+    let (key, mut pools) =
+        ((std::process::id(), threads), POOLS.lock().unwrap_or_else(PoisonError::into_inner));
     if let Some((_, pool)) = pools.iter().find(|(known, _)| *known == key) {
         return Ok(pool);
     }
@@ -72,6 +74,14 @@ impl Job {
         let result = pool.in_place_scope(|scope| {
             // A panic drops the sender, and the scope then resumes it on this thread.
             scope.spawn(move |_| drop(sender.send(work(monitor))));
+            // Waking a sleeping thread takes longer than many small jobs do.
+            let began = Instant::now();
+            while began.elapsed() < EAGER_WAIT {
+                match receiver.try_recv() {
+                    Ok(result) => return Some(result),
+                    Err(_) => std::thread::yield_now(),
+                }
+            }
             loop {
                 match receiver.recv_timeout(POLL_INTERVAL) {
                     Err(RecvTimeoutError::Timeout) if self.may_go_on(monitor) => {}

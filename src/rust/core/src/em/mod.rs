@@ -74,12 +74,20 @@ pub struct Climber<'a, C: Component> {
     quasi_newton: QuasiNewton,
     direction: Vec<f64>,
     iterations: usize,
+    /// Slopes cost as much as a pass over few rows, so plain steps go without.
+    wants_slopes: bool,
 }
 
 impl<'a, C: Component> Climber<'a, C> {
     pub fn new(model: &'a Model<'a, C>, class_count: usize, monitor: &'a Monitor) -> Self {
         let pass = Pass::new(model, class_count, monitor);
-        Self { pass, quasi_newton: QuasiNewton::default(), direction: Vec::new(), iterations: 0 }
+        Self {
+            pass,
+            quasi_newton: QuasiNewton::default(),
+            direction: Vec::new(),
+            iterations: 0,
+            wants_slopes: false,
+        }
     }
 
     /// Constrains `start` and climbs from it. The result has passed the guard.
@@ -95,7 +103,8 @@ impl<'a, C: Component> Climber<'a, C> {
             slope: Slope::default(),
         };
         let (mut trial, mut current) = (point(start.clone()), point(start));
-        self.visit(&mut current, control)?;
+        self.wants_slopes = control.accelerate_below.is_infinite();
+        self.visit(&mut current)?;
         self.iterations = 0;
         self.quasi_newton.forget();
         let threshold = control.tolerance * model.data.total_weight();
@@ -116,19 +125,19 @@ impl<'a, C: Component> Climber<'a, C> {
                     self.quasi_newton.forget();
                 }
                 std::mem::swap(&mut trial.mixture, &mut current.next);
-                self.visit(&mut trial, control)?;
+                self.visit(&mut trial)?;
             }
             let gain = trial.objective - current.objective;
             let mut is_concave = true;
-            if control.accelerate_below > 0.0 {
+            if !current.slope.gradient.is_empty() {
                 is_concave = self.quasi_newton.learn(&current.slope, &trial.slope);
                 // On a convex stretch no secant helps, and longer steps cross it sooner.
                 stretch = if is_concave || !is_accelerated { 1.0 } else { 2.0 * stretch };
             }
             let is_level = gain <= 0.0 || (is_concave && expected_gain < 2.0 * threshold);
             converged = gain < threshold && is_level && control.tolerance > 0.0;
-            let is_slow = gain.abs() < control.accelerate_below * model.data.total_weight();
-            may_leap |= is_slow && self.iterations >= PLAIN_STEPS;
+            may_leap = self.wants_slopes && self.iterations >= PLAIN_STEPS;
+            self.wants_slopes |= gain.abs() < control.accelerate_below * model.data.total_weight();
             std::mem::swap(&mut current, &mut trial);
         }
         model.component.check(&current.mixture.classes, &current.sizes)?;
@@ -152,7 +161,7 @@ impl<'a, C: Component> Climber<'a, C> {
             model.unpack(&trial.slope.position, &mut trial.mixture);
             let visited = model
                 .constrain(&mut trial.mixture, &mut self.pass.work)
-                .and_then(|()| self.visit(trial, control));
+                .and_then(|()| self.visit(trial));
             let gain = trial.objective - current.objective;
             if visited.is_ok() && gain > 0.0 {
                 return true;
@@ -168,7 +177,7 @@ impl<'a, C: Component> Climber<'a, C> {
     }
 
     /// An E-step and an M-step at `point.mixture`.
-    fn visit(&mut self, point: &mut Point<C>, control: Control) -> Result<(), Collapse> {
+    fn visit(&mut self, point: &mut Point<C>) -> Result<(), Collapse> {
         let Model { component, membership, logit, .. } = self.pass.model;
         let log_likelihood = self.pass.expect(&point.mixture)?;
         point.log_prior = component.log_prior(&point.mixture.classes, &mut self.pass.work);
@@ -184,7 +193,7 @@ impl<'a, C: Component> Climber<'a, C> {
             logit.maximize(&pass.gradient, &point.mixture.logits, &mut point.next.logits);
             point.mixture.proportions.copy_from_slice(&point.next.proportions);
         }
-        if control.accelerate_below > 0.0 {
+        if self.wants_slopes {
             self.measure_slope(point);
         }
         Ok(())

@@ -51,7 +51,12 @@ impl Logit {
             inverse_bound.assign_identity(bound.trace().recip());
         }
         let with_products = Terms { columns: count, products: bound.entries() };
-        Some(Self { with_products, terms: Terms { columns: count, products: Vec::new() }, bound, inverse_bound })
+        Some(Self {
+            with_products,
+            terms: Terms { columns: count, products: Vec::new() },
+            bound,
+            inverse_bound,
+        })
     }
 
     pub fn covariate_count(&self) -> usize {
@@ -119,7 +124,13 @@ impl Logit {
         let residuals = simd::tiles_mut::<S>(pass.priors.first_rows_mut(block.padded_rows));
         let classes = Classes { chosen: &pass.classes, width: pass.classes.len() };
         let curvature = (pass.curvature.as_mut_slice(), self.with_products.count());
-        self.with_products.accumulate(simd, classes, simd::tiles::<S>(block.covariates), residuals, curvature);
+        self.with_products.accumulate(
+            simd,
+            classes,
+            simd::tiles::<S>(block.covariates),
+            residuals,
+            curvature,
+        );
         for (residual, &share) in residuals.iter_mut().zip(shares) {
             *residual = simd::sub(simd, share, *residual);
         }
@@ -161,11 +172,15 @@ impl Logit {
     /// or near separation, but may overshoot, so it only guides the accelerated steps.
     pub fn newton_step(&self, pass: &mut LogitPass, step: &mut [f64]) {
         let count = self.covariate_count();
-        let classes = pass.gradient.chunks_exact(count).zip(pass.curvature.chunks_exact(self.with_products.count()));
+        let classes = pass
+            .gradient
+            .chunks_exact(count)
+            .zip(pass.curvature.chunks_exact(self.with_products.count()));
         for ((gradient, curvature), step) in classes.zip(step.chunks_exact_mut(count)) {
             pass.matrix.assign_entries(&self.with_products.products, &curvature[count..]);
             pass.matrix.add_scaled(1e-11, &self.bound);
-            let inverse = if pass.matrix.invert().is_ok() { &pass.matrix } else { &self.inverse_bound };
+            let inverse =
+                if pass.matrix.invert().is_ok() { &pass.matrix } else { &self.inverse_bound };
             inverse.multiply(gradient, step);
         }
         rebase(step, count);

@@ -31,12 +31,14 @@ impl<S: Simd> Softmax<'_, S> {
                 *value = simd::add(simd, *value, simd::splat(simd, log_proportion));
                 largest = simd::max(simd, largest, *value);
             }
+            for value in tile {
+                *value = math::exponent_of_two(simd, simd::sub(simd, *value, largest));
+            }
             *row = largest;
         }
-        for (tile, &largest) in self.values.chunks_exact_mut(width).zip(self.rows.iter()) {
-            for value in tile {
-                *value = math::exp(simd, simd::sub(simd, *value, largest));
-            }
+        // A loop of its own keeps each chain of dependent instructions short enough to overlap.
+        for value in self.values.iter_mut() {
+            *value = math::exp2(simd, *value);
         }
     }
 

@@ -183,7 +183,11 @@ impl<'a, C: Searchable> Cell<'a, C> {
 
     /// An empty cell for `model`, which has more rows, with this one's record of starts.
     pub fn successor<'b>(&self, model: &'b Model<'b, C>) -> Cell<'b, C> {
-        Cell { starts: self.starts, failures: self.failures.clone(), ..Cell::new(model, self.class_count) }
+        Cell {
+            starts: self.starts,
+            failures: self.failures.clone(),
+            ..Cell::new(model, self.class_count)
+        }
     }
 
     /// Climbs from the maximum of this `rank` in `sampled`, and credits it with that one's starts.

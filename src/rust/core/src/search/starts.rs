@@ -24,7 +24,8 @@ impl<C: Searchable> Model<'_, C> {
         let spread = log_uniform(0.05, 1.0, rng) * if used.len() < dim { 0.2 } else { 1.0 };
         let class_at = |&row: &usize| {
             let values = self.data.row(row).zip(self.data.scales()).enumerate();
-            let values = values.map(|(j, (value, scale))| if used.contains(&j) { value } else { scale.center });
+            let values = values
+                .map(|(j, (value, scale))| if used.contains(&j) { value } else { scale.center });
             self.component.class_at(&values.collect::<Vec<_>>(), None, spread)
         };
         let mut proportions = vec![1.0 / class_count as f64; class_count];
@@ -41,7 +42,10 @@ impl<C: Searchable> Model<'_, C> {
         let pool: Vec<usize> = (0..pool_size).map(|_| self.data.draw_row(rng)).collect();
         let points: Vec<f64> =
             pool.iter().flat_map(|&row| self.data.standardized_row(row)).collect();
-        let points: Vec<&[f64]> = points.chunks_exact(self.data.variable_count()).map(|point| &point[used.clone()]).collect();
+        let points: Vec<&[f64]> = points
+            .chunks_exact(self.data.variable_count())
+            .map(|point| &point[used.clone()])
+            .collect();
         let mut nearest = vec![f64::MAX / pool_size as f64; pool_size];
         let pick = |_| {
             let picked = draw_weighted(&nearest, rng);

@@ -30,15 +30,18 @@ fn bits<S: Simd>(tile: &mut Tile<S>) -> &mut [u64] {
     bytemuck::cast_slice_mut(tile)
 }
 
-/// The exponential of non-positive values.
+/// The argument for [`exp2`] that gives the exponential of non-positive values.
 #[inline(always)]
-pub fn exp<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
+pub fn exponent_of_two<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
+    mul(simd, max(simd, x, splat(simd, SMALLEST_EXPONENT)), splat(simd, LOG2_E))
+}
+
+#[inline(always)]
+pub fn exp2<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
     // Adding this rounds to an integer and leaves its biased exponent in the low bits.
     let rounder = splat(simd, 1.5 * TWO_TO_THE_52 + 1023.0);
-    let log2_e = splat(simd, LOG2_E);
-    let x = max(simd, x, splat(simd, SMALLEST_EXPONENT));
-    let mut scale = mul_add(simd, x, log2_e, rounder);
-    let fraction = mul_add(simd, x, log2_e, sub(simd, rounder, scale));
+    let mut scale = add(simd, x, rounder);
+    let fraction = add(simd, x, sub(simd, rounder, scale));
     for lane in bits::<S>(&mut scale) {
         *lane <<= MANTISSA_BITS;
     }
@@ -82,7 +85,7 @@ mod tests {
     #[test]
     fn exp_matches_the_standard_library() {
         for x in (0..4000).map(|i| -0.0997 * f64::from(i)) {
-            let [value, _] = exp(Scalar, [x; 2]);
+            let [value, _] = exp2(Scalar, exponent_of_two(Scalar, [x; 2]));
             assert!((value / x.exp() - 1.0).abs() < 2e-15 * (1.0 - x), "{x}");
         }
     }

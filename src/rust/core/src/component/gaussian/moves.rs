@@ -47,9 +47,11 @@ impl Searchable for Gaussian {
         let variable = rng.random_range(0..self.dim());
         let (scale, variance) = (&self.scales[variable], class.covariance.at(variable, variable));
         // Coarse scores have maxima at which a class gathers round one popular score.
-        let is_coarse = scale.rounding_variance() > 1e-3 * variance && self.structure.has_own_spread();
+        let is_coarse =
+            scale.rounding_variance() > 1e-3 * variance && self.structure.has_own_spread();
         let mut halves = if is_coarse && rng.random_bool(0.4) {
-            let drawn = class.mean[variable] + variance.sqrt() * rng.sample::<f64, _>(StandardNormal);
+            let drawn =
+                class.mean[variable] + variance.sqrt() * rng.sample::<f64, _>(StandardNormal);
             let score = if rng.random() { scale.mode } else { scale.record(drawn) };
             let spread = scale.resolution.powi(2) * rng.random_range(0.1..1.0);
             [class.clone(), class.narrowed(variable, score, spread)]

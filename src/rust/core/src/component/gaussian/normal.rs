@@ -112,7 +112,8 @@ impl Normal {
     /// The part of the class in which one variable is close to `value`: the update for measuring
     /// it as that with error variance `spread`.
     pub(super) fn narrowed(&self, variable: usize, value: f64, spread: f64) -> Self {
-        let column: Vec<f64> = (0..self.mean.len()).map(|i| self.covariance.at(i, variable)).collect();
+        let column: Vec<f64> =
+            (0..self.mean.len()).map(|i| self.covariance.at(i, variable)).collect();
         let (mut part, gain) = (self.clone(), (column[variable] + spread).recip());
         add_scaled(&mut part.mean, gain * (value - self.mean[variable]), &column);
         part.covariance.add_outer(-gain, &column);
