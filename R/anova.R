@@ -43,15 +43,15 @@ check_nested <- function(inner, outer) {
       inner$classes, outer$classes, "Use boot_lrt() or lmr_test()."
     )
   }
-  rows_of <- function(fit) c(list(row_weights(fit$problem)), fit$problem[c("columns", "clusters", "rounding", "labels")])
-  if (!identical(rows_of(inner), rows_of(outer))) {
+  rows_of <- function(problem) c(list(row_weights(problem)), problem[c("columns", "clusters", "rounding", "labels")])
+  if (!identical(rows_of(inner$problem), rows_of(outer$problem))) {
     fail("argument", "The fits differ in their rows, variables, weights, clusters or rounding.")
   }
   describe <- function(fit) list(model = fit$model, constraints = fit$problem$constraints)
   request <- list(inner = describe(inner), outer = describe(outer), variables = length(inner$variables))
   is_nested <- call_engine("is_nested", request) && has_nested_membership(inner$problem, outer$problem)
   if (!is_nested || chosen_candidate(inner)$npar == chosen_candidate(outer)$npar) {
-    fail("argument", "Neither of %s and %s is a special case of the other. Compare them by BIC.", inner$model, outer$model)
+    fail("argument", "Neither fit is a special case of the other. Compare them by BIC.")
   }
   if (outer$loglik < inner$loglik - 0.01) {
     fail("data", "The freer fit has the lower likelihood. Fit it again with the other as `starts`.")

@@ -1,7 +1,11 @@
 # Checks on arguments other than the data. Each returns the value in the form that is used.
 
+is_finite_numbers <- function(value) {
+  is.numeric(value) && length(value) > 0 && all(is.finite(value))
+}
+
 is_whole <- function(value) {
-  is.numeric(value) && length(value) > 0 && all(is.finite(value)) && all(value == round(value))
+  is_finite_numbers(value) && all(value == round(value))
 }
 
 check_counts <- function(value, name, most) {

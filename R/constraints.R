@@ -48,9 +48,9 @@ constrained_pairs <- function(sets, kind, variables) {
 }
 
 check_fixed_values <- function(values, kind, classes) {
-  given <- values[!is.na(values)]
-  if (!is.numeric(values) || length(given) == 0 || any(abs(given) > limits$magnitude) ||
-        (kind == "fixed_variances" && any(given <= 0))) {
+  given <- if (is.numeric(values)) values[!is.na(values)]
+  lowest <- c(fixed_means = -limits$magnitude, fixed_variances = 0)[[kind]]
+  if (length(given) == 0 || any(given <= lowest | given > limits$magnitude)) {
     fail("argument", "`%s` in `constraints` must hold finite numbers, and variances must be positive.", kind)
   }
   if (length(values) > 1 && !identical(classes, length(values))) {

@@ -62,7 +62,8 @@ odds_ratio_table <- function(rows, estimate, variance, level, problem) {
 membership_rows <- function(fit) {
   weights <- row_weights(fit$problem)
   design <- do.call(cbind, unname(fit$problem$covariates))[weights > 0, , drop = FALSE]
-  list(design = design, weights = weights[weights > 0], probabilities = class_probabilities(design, fit$parameters$logits))
+  probabilities <- class_probabilities(design, fit$parameters$logits)
+  list(design = design, weights = weights[weights > 0], probabilities = probabilities)
 }
 
 # Which contrasts of the logits are running off to infinity: along such a direction the class

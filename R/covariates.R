@@ -1,10 +1,13 @@
 # Covariates on class: from a formula to the columns of a design matrix.
 
+# Built from symbols, so that a name is never read as code.
+formula_of_columns <- function(names, frame) {
+  check_columns_exist(names, frame, "data")
+  stats::as.formula(call("~", Reduce(function(a, b) call("+", a, b), lapply(names, as.name), 1)), baseenv())
+}
+
 check_covariate_formula <- function(covariates, frame) {
-  if (is.character(covariates) && length(covariates) > 0 && !anyNA(covariates)) {
-    sum_of <- Reduce(function(a, b) call("+", a, b), lapply(covariates, as.name))
-    covariates <- stats::as.formula(call("~", sum_of), baseenv())
-  }
+  if (is.character(covariates)) covariates <- formula_of_columns(covariates, frame)
   if (!inherits(covariates, "formula") || length(covariates) != 2 || length(all.vars(covariates)) == 0) {
     fail("argument", "`covariates` must be a one-sided formula, such as `~ age + l1`.")
   }

@@ -65,7 +65,8 @@
 #' @param ... Must be empty.
 #' @return A `latentmix_fit`: a list with the chosen `model`, its number of `classes`, its `loglik`
 #'   and its `parameters`, which are `proportions`, `means` (variables by classes) and
-#'   `covariances` (variables by variables by classes), and with covariates `logits`. It also holds the `data` and the `seed`.
+#'   `covariances` (variables by variables by classes), and with covariates `logits`.
+#'   It also holds the `data` and the `seed`.
 #' @seealso [posterior()], [boot_lrt()], [summary.latentmix_fit()]
 #' @examples
 #' fit <- fit_mixture(faithful, classes = 1:4, seed = 1)
@@ -80,10 +81,7 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
   check_no_dots(...)
   if (missing(data)) fail("argument", "`data` is missing.")
   frame <- as_plain_frame(data)
-  others <- c(if (is.character(covariates)) covariates, unlist(lapply(list(covariates, weights, cluster), columns_named_by)))
-  indicators <- read_indicators(frame, check_variables(variables %||% names(frame)[!names(frame) %in% others], frame))
-  check_variation(indicators)
-  if (is.null(variables) && !is.null(dim(data))) check_no_identifier(indicators)
+  indicators <- choose_indicators(frame, variables, list(covariates, weights, cluster), !is.null(dim(data)))
   models <- check_models(model %||% if (!is.null(rounding)) c("EEI", "VVI"), length(indicators))
   problem <- add_weights(list(columns = indicators), weights, weight_type, frame)
   design <- if (!is.null(covariates)) new_design(covariates, frame, row_weights(problem) > 0)
@@ -109,6 +107,15 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
   }
   check_independent(found$candidates, indicators)
   new_fit(found, problem, frame, seed, design)
+}
+
+# Without `variables`, the indicators are all columns that no other argument names.
+choose_indicators <- function(frame, variables, arguments, is_table) {
+  named <- unlist(c(Filter(is.character, arguments[1]), lapply(arguments, columns_named_by)))
+  indicators <- read_indicators(frame, check_variables(variables %||% names(frame)[!names(frame) %in% named], frame))
+  check_variation(indicators)
+  if (is.null(variables) && is_table) check_no_identifier(indicators)
+  indicators
 }
 
 check_class_counts <- function(classes, start) {

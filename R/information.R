@@ -73,7 +73,8 @@ with_average_proportions <- function(jacobian, fit) {
   rows <- membership_rows(fit)
   of_logits <- jacobian[fit$classes + seq_along(fit$parameters$logits), , drop = FALSE]
   for (class in seq_len(fit$classes)) {
-    slopes <- rows$probabilities[, class] * (rep(seq_len(fit$classes) == class, each = nrow(rows$design)) - rows$probabilities)
+    is_own <- col(rows$probabilities) == class
+    slopes <- rows$probabilities[, class] * (is_own - rows$probabilities)
     jacobian[class, ] <- as.vector(crossprod(rows$design, rows$weights * slopes)) %*% of_logits / sum(rows$weights)
   }
   jacobian

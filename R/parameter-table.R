@@ -3,7 +3,8 @@
 # The lower triangle of a covariance matrix by rows, or its diagonal.
 covariance_entries <- function(fit) {
   variables <- seq_along(fit$variables)
-  if (is_diagonal_model(fit$model)) cbind(variables, variables) else cbind(rep(variables, variables), sequence(variables))
+  if (is_diagonal_model(fit$model)) return(cbind(variables, variables))
+  cbind(rep(variables, variables), sequence(variables))
 }
 
 # The proportions, the logits, and then class by class the means and covariance entries.
@@ -21,7 +22,8 @@ unpack_parameters <- function(packed, fit) {
   if (!is.null(parameters$logits)) parameters$logits[] <- packed[kind == "logit"]
   parameters$means[] <- packed[kind == "mean"]
   entries <- covariance_entries(fit)
-  at <- cbind(entries[rep(seq_len(nrow(entries)), fit$classes), , drop = FALSE], rep(seq_len(fit$classes), each = nrow(entries)))
+  classes <- rep(seq_len(fit$classes), each = nrow(entries))
+  at <- cbind(entries[, 1], entries[, 2], classes)
   parameters$covariances[rbind(at, at[, c(2, 1, 3)])] <- packed[endsWith(kind, "variance")]
   parameters
 }

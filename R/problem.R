@@ -15,7 +15,7 @@
 
 # For each reason to leave rows out of a fit, whether it applies to each row.
 unusable_rows <- function(problem) {
-  gaps <- function(columns, combine) Reduce(function(so_far, x) combine(so_far, is.na(x)), columns[-1], is.na(columns[[1]]))
+  gaps <- function(columns, combine) Reduce(combine, lapply(columns, is.na))
   has_complete_column <- !all(vapply(problem$columns, anyNA, TRUE))
   list(
     `no value on any variable` = if (!has_complete_column) gaps(problem$columns, `&`),

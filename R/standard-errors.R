@@ -41,7 +41,8 @@ estimates_with_covariance <- function(fit, covariance) {
   matrix[is_unknown, ] <- NA
   matrix[, is_unknown] <- NA
   dimnames(matrix) <- list(table$term, table$term)
-  list(table = table, covariance = matrix, variance = pmax(unname(diag(matrix)), 0), unidentified = table$term[is_unknown])
+  variance <- pmax(unname(diag(matrix)), 0)
+  list(table = table, covariance = matrix, variance = variance, unidentified = table$term[is_unknown])
 }
 
 warn_unidentified <- function(estimates) {
@@ -90,7 +91,8 @@ wald_interval <- function(estimate, variance, level, problem, range = "real") {
   is_share <- range == "unit" & estimate > 0 & estimate < 1
   lapply(list(conf.low = -margin, conf.high = margin), function(shift) {
     odds <- estimate / (1 - estimate) * exp(shift / (estimate * (1 - estimate)))
-    ifelse(is_share %in% TRUE, 1 / (1 + 1 / odds), ifelse(is_positive, estimate * exp(shift / estimate), estimate + shift))
+    bound <- ifelse(is_positive, estimate * exp(shift / estimate), estimate + shift)
+    ifelse(is_share %in% TRUE, 1 / (1 + 1 / odds), bound)
   })
 }
 

@@ -35,12 +35,11 @@ check_memberships <- function(memberships, argument = "starts") {
   memberships / rowSums(memberships)
 }
 
-check_parameters <- function(parameters, variables) {
-  dim <- length(variables)
+check_parameter_sizes <- function(parameters, dim) {
   class_count <- length(parameters$proportions)
-  sizes <- c(proportions = class_count, means = dim * class_count, covariances = dim^2 * class_count)
-  has_size <- function(value, size) is.numeric(value) && length(value) == size && all(is.finite(value))
-  is_complete <- class_count > 0 && all(unlist(Map(has_size, parameters[names(sizes)], sizes)))
+  sizes <- c(proportions = 1, means = dim, covariances = dim^2) * class_count
+  is_complete <- all(vapply(parameters[names(sizes)], is_finite_numbers, TRUE)) &&
+    all(lengths(parameters[names(sizes)]) == sizes)
   if (!is_complete || any(parameters$proportions <= 0) || (dim > 1 && NROW(parameters$means) != dim)) {
     fail(
       "argument", "As a list, `starts` needs positive `proportions`, `means` (%s) and %s.",
@@ -48,13 +47,18 @@ check_parameters <- function(parameters, variables) {
     )
   }
   check_count(class_count, "classes", limits$classes)
+}
+
+check_parameters <- function(parameters, variables) {
+  dim <- length(variables)
+  class_count <- check_parameter_sizes(parameters, dim)
   named <- if (dim > 1) rownames(parameters$means)
   order <- match(variables, named %||% variables)
   if (anyNA(order)) fail("argument", "`starts` has no mean for %s.", quote_names(variables[is.na(order)]))
   covariances <- array(as.double(parameters$covariances), c(dim, dim, class_count))
   for (class in seq_len(class_count)) check_covariance(matrix(covariances[, , class], dim), class)
   list(
-    logits = if (is.numeric(parameters$logits) && all(is.finite(parameters$logits))) as.double(parameters$logits),
+    logits = if (is_finite_numbers(parameters$logits)) as.double(parameters$logits),
     proportions = parameters$proportions / sum(parameters$proportions),
     means = matrix(as.double(parameters$means), dim)[order, , drop = FALSE],
     covariances = covariances[order, order, , drop = FALSE]

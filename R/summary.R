@@ -13,7 +13,10 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
   fit <- as_fit(object)
   type <- check_covariance_type(type, fit)
   table <- reported_estimates(fit)
-  covariance <- tryCatch(fit_covariance(fit, type), latentmix_error_limit = identity, latentmix_error_argument = identity)
+  covariance <- tryCatch(
+    fit_covariance(fit, type),
+    latentmix_error_limit = identity, latentmix_error_argument = identity
+  )
   has_errors <- !inherits(covariance, "error")
   estimates <- if (has_errors) estimates_with_covariance(fit, covariance)
   errors <- sqrt(estimates$variance %||% rep(NA_real_, nrow(table)))
@@ -54,7 +57,8 @@ print.summary.latentmix_fit <- function(x, digits = 4, ...) {
     print_section(title, round(x$correlations[[class]], 2))
   }
   if (!is.null(x$effects)) {
-    print_section(paste("Log odds against class", x$reference), format_estimates(x$effects, digits - 1), row.names = FALSE)
+    title <- paste("Log odds against class", x$reference)
+    print_section(title, format_estimates(x$effects, digits - 1), row.names = FALSE)
   }
   print_notes(x$concerns)
   invisible(x)

@@ -19,7 +19,8 @@ fit_step_three <- function(model, assigned, method, problem) {
     largest <- log_joint[cbind(seq_along(weights), modal_class(log_joint))]
     joint <- exp(log_joint - largest)
     marginal <- pmax(joint %*% errors, 1e-300)
-    list(terms = largest + rowSums(assignments * log(marginal)), shares = joint * tcrossprod(assignments / marginal, errors))
+    shares <- joint * tcrossprod(assignments / marginal, errors)
+    list(terms = largest + rowSums(assignments * log(marginal)), shares = shares)
   }
   scores <- function(theta, errors = assigned$errors) model$scores(theta, evaluate(theta, errors)$shares)
   gradient <- function(...) drop(weights %*% scores(...))
@@ -41,7 +42,8 @@ fit_step_three <- function(model, assigned, method, problem) {
   meat <- score_covariance(scores(theta), weights, clusters, isTRUE(problem$frequencies)) +
     tcrossprod(matrix(from_step_one, length(theta)))
   bread <- jacobian %*% inverted$inverse
-  list(values = model$values(theta), covariance = bread %*% tcrossprod(meat, bread), is_unidentified = inverted$is_involved)
+  covariance <- bread %*% tcrossprod(meat, bread)
+  list(values = model$values(theta), covariance = covariance, is_unidentified = inverted$is_involved)
 }
 
 score_covariance <- function(scores, weights, clusters, are_frequencies) {
@@ -51,7 +53,8 @@ score_covariance <- function(scores, weights, clusters, are_frequencies) {
 }
 
 numeric_jacobian <- function(f, theta, step = 1e-5) {
-  column <- function(at) (f(replace(theta, at, theta[at] + step)) - f(replace(theta, at, theta[at] - step))) / (2 * step)
+  moved <- function(at, by) f(replace(theta, at, theta[at] + by))
+  column <- function(at) (moved(at, step) - moved(at, -step)) / (2 * step)
   do.call(cbind, lapply(seq_along(theta), column))
 }
 

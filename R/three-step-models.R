@@ -20,7 +20,8 @@ covariate_model <- function(covariates, fit, assigned, reference) {
     describe = function(estimate, variance, level) {
       estimate[is.na(variance)] <- NA
       table <- odds_ratio_table(lapply(rows, `[`, is_shown), estimate[is_shown], variance[is_shown], level, fit$problem)
-      list(estimates = table, notes = separation_note(sprintf("logit[%s, %d]", table$term, table$class)[is.na(table$estimate)]))
+      separated <- sprintf("logit[%s, %d]", table$term, table$class)[is.na(table$estimate)]
+      list(estimates = table, notes = separation_note(separated))
     }
   ))
 }
@@ -35,8 +36,10 @@ distal_model <- function(name, fit, assigned, method) {
   levels <- if (is_categorical) levels(factor(outcome)) else NA_character_
   y <- if (is_categorical) indicator_matrix(as.character(outcome), levels) else cbind(read_indicator(outcome, name))
   shares <- (assigned$weights * assigned$shares)[is_used, , drop = FALSE]
-  if (any(colSums(shares) < 1)) fail("data", "Class %d has no row with a value for `%s`.", which.min(colSums(shares)), name)
-  model <- if (method == "BCH") mean_part(y, shares) else with_class_sizes((if (is_categorical) category_part else normal_part)(y, shares), shares)
+  sizes <- colSums(shares)
+  if (any(sizes < 1)) fail("data", "Class %d has no row with a value for `%s`.", which.min(sizes), name)
+  distribution <- if (is_categorical) category_part else normal_part
+  model <- if (method == "BCH") mean_part(y, shares) else with_class_sizes(distribution(y, shares), shares)
   c(model, list(
     name = name, is_used = is_used,
     terms = stats::setNames(list(seq_len(ncol(y) - is_categorical)), name),
@@ -64,7 +67,9 @@ mean_part <- function(y, shares) {
   list(
     start = as.vector(t(crossprod(shares, standard) / colSums(shares))),
     log_joint = function(theta) vapply(classes, function(class) -rowSums(residuals(theta, class)^2) / 2, y[, 1]),
-    scores = function(theta, shares) do.call(cbind, lapply(classes, function(class) shares[, class] * residuals(theta, class))),
+    scores = function(theta, shares) {
+      do.call(cbind, lapply(classes, function(class) shares[, class] * residuals(theta, class)))
+    },
     values = function(theta) attr(standard, "scaled:center") + attr(standard, "scaled:scale") * matrix(theta, ncol(y))
   )
 }
@@ -93,7 +98,8 @@ category_part <- function(y, shares) {
     log_joint = function(theta) tcrossprod(y, log(probabilities(theta))),
     scores = function(theta, shares) {
       free <- as.vector(probabilities(theta)[, -ncol(y)])
-      row_products(shares, y[, -ncol(y), drop = FALSE]) - sweep(row_products(shares, 1 + 0 * y[, -1, drop = FALSE]), 2, free, `*`)
+      expected <- sweep(shares[, rep(seq_len(ncol(shares)), ncol(y) - 1), drop = FALSE], 2, free, `*`)
+      row_products(shares, y[, -ncol(y), drop = FALSE]) - expected
     },
     values = function(theta) t(probabilities(theta))
   )

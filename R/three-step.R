@@ -68,7 +68,8 @@ check_step_one <- function(fit) {
 assign_classes <- function(fit, settings) {
   rows <- classified_rows(fit)
   classes <- seq_len(fit$classes)
-  shares <- if (settings$assignment == "modal") indicator_matrix(modal_class(rows$posterior), classes) else rows$posterior
+  shares <- rows$posterior
+  if (settings$assignment == "modal") shares <- indicator_matrix(modal_class(shares), classes)
   table_for <- function(posterior) crossprod(posterior, rows$weights * shares) / colSums(rows$weights * posterior)
   errors <- table_for(rows$posterior)
   if (rcond(errors) < 1e-6) {
@@ -94,7 +95,7 @@ report_step_three <- function(model, result, level, problem) {
   pairs <- utils::combn(ncol(result$values), 2, simplify = FALSE)
   tests <- function(sets) {
     do.call(rbind, lapply(names(model$terms), function(term) {
-      do.call(rbind, lapply(sets, class_wald_test, term = term, rows = model$terms[[term]], result = result, problem = problem))
+      do.call(rbind, lapply(sets, class_wald_test, term, model$terms[[term]], result, problem))
     }))
   }
   c(
@@ -125,7 +126,7 @@ class_wald_test <- function(classes, term, rows, result, problem) {
 #' @export
 print.latentmix_three_step <- function(x, digits = 3, ...) {
   cat(sprintf("Three-step analysis: %s, %s assignment, %s standard errors\n", x$method, x$assignment, x$se))
-  cat(sprintf("%s: %s used, %s left out\n", x$rows$of, count_of(x$rows$used, "row"), format_count(x$rows$left_out)), sep = "")
+  writeLines(sprintf("%s: %s used, %s left out", x$rows$of, count_of(x$rows$used, "row"), x$rows$left_out))
   title <- if (is.null(x$reference)) "Outcomes by class" else paste("Log odds against class", x$reference)
   print_section(title, format_estimates(x$estimates, digits), row.names = FALSE)
   print_section("Wald tests across all classes", format_estimates(x$overall, digits), row.names = FALSE)

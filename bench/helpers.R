@@ -41,3 +41,11 @@ print_table <- function(table) {
   rows <- rbind(names(table), "---", as.matrix(format(table, digits = 3, trim = TRUE)))
   cat(paste0("| ", apply(rows, 1, paste, collapse = " | "), " |"), "", sep = "\n")
 }
+
+# A job for speed.R. Its code returns how many units of work it did, if that is not 1.
+job <- function(name, target, values, ours, peer, package = "mclust") {
+  list(
+    name = name, target = target, values = function() values, package = package,
+    ours = substitute(ours), peer = substitute(peer)
+  )
+}

@@ -1,5 +1,8 @@
 # The jobs of the native interface. See speed.R.
 
+# A job's code sees the names in its values, which lintr cannot know.
+# nolint start: object_usage_linter.
+
 iteration_job <- function(name, x, classes, ours, peers) {
   start <- diag(classes)[seq_len(nrow(x)) %% classes + 1, ]
   job(
@@ -56,6 +59,8 @@ bootstrap_job <- function(name, target, model, most, tolerances, replicates) {
     )$boot)
   )
 }
+
+# nolint end
 
 list(
   iteration_job("texts, 4 classes", data_set("texts"), 4, 2000, 100),

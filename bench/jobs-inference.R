@@ -9,7 +9,8 @@ start <- list(proportions = rep(1 / 3, 3), means = t(complete[1:3, ]), covarianc
 iterations <- function(x, start) {
   problem <- list(columns = as.list(as.data.frame(x)))
   control <- latentmix:::em_control(0, 2000, accelerate_below = 0)
-  latentmix:::climb_candidates(problem, "VVV", list(classes = 3L, parameters = start), control, 1)$candidates[[1]]$iterations
+  start <- list(classes = 3L, parameters = start)
+  latentmix:::climb_candidates(problem, "VVV", start, control, 1)$candidates[[1]]$iterations
 }
 
 openmx_fit <- function(x, start) {
@@ -33,10 +34,9 @@ openmx_fit <- function(x, start) {
 
 values <- list(x = incomplete, complete = complete, start = start, iterations = iterations, openmx_fit = openmx_fit)
 errors_job <- function(name, x) {
-  job(
-    paste("Standard errors against the default fit,", name), 2, list(x = x, fit = in_process("latentmix", quote(fit_mixture(x)), list(x = x))),
-    vcov(fit), fit_mixture(x), "latentmix"
-  )
+  delayedAssign("fit", in_process("latentmix", quote(fit_mixture(x)), list(x = x)))
+  title <- paste("Standard errors against the default fit,", name)
+  job(title, 2, list(x = x, fit = fit), vcov(fit), fit_mixture(x), "latentmix")
 }
 
 list(

@@ -15,7 +15,8 @@ peer_fits <- function(x) {
 
 # What the guard says of mclust's fit, once that has been climbed to a maximum.
 guard_verdict <- function(x, fit) {
-  start <- with(fit$parameters, list(proportions = pro, means = mean, covariances = variance$sigma))
+  start <- fit$parameters
+  start <- list(proportions = start$pro, means = start$mean, covariances = start$variance$sigma)
   refit <- tryCatch(fit_mixture(x, model = fit$model, starts = start), latentmix_error = identity)
   if (inherits(refit, "error")) sub(".*fit: (.*)\\. Try.*", "\\1", conditionMessage(refit)) else "admissible"
 }

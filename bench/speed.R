@@ -2,14 +2,6 @@
 # Usage: Rscript bench/speed.R [pattern], to run only the jobs whose name matches.
 source("bench/helpers.R")
 
-# A job's code returns how many units of work it did, if that is not 1.
-job <- function(name, target, values, ours, peer, package = "mclust") {
-  list(
-    name = name, target = target, values = function() values, package = package,
-    ours = substitute(ours), peer = substitute(peer)
-  )
-}
-
 # The median seconds for a unit, over as many as five runs while they take under five seconds.
 seconds <- function(package, code, values) {
   in_process(package, values = values, bquote({

@@ -64,7 +64,8 @@ a matrix of class probabilities, an earlier fit, or a list like a fit's \code{pa
 \value{
 A \code{latentmix_fit}: a list with the chosen \code{model}, its number of \code{classes}, its \code{loglik}
 and its \code{parameters}, which are \code{proportions}, \code{means} (variables by classes) and
-\code{covariances} (variables by variables by classes), and with covariates \code{logits}. It also holds the \code{data} and the \code{seed}.
+\code{covariances} (variables by variables by classes), and with covariates \code{logits}.
+It also holds the \code{data} and the \code{seed}.
 }
 \description{
 Fits every combination of \code{model} and \code{classes}, searching each for its best maximum, and

@@ -27,7 +27,9 @@ mplus_parameters <- function(expected, variables, terms = NULL) {
   classes <- seq_along(expected$class_proportions)
   estimates <- mplus_terms(expected$estimates, variables)
   value <- function(names) replace(estimates$est[match(names, estimates$term)], !names %in% estimates$term, 0)
-  by_class <- function(kind, rows) matrix(value(outer(rows, classes, sprintf, fmt = paste0(kind, "[%s, %d]"))), length(rows))
+  by_class <- function(kind, rows) {
+    matrix(value(outer(rows, classes, sprintf, fmt = paste0(kind, "[%s, %d]"))), length(rows))
+  }
   at <- seq_along(variables)
   pairs <- outer(at, at, function(i, j) paste0(variables[pmin(i, j)], ", ", variables[pmax(i, j)]))
   covariances <- by_class("covariance", as.vector(pairs))

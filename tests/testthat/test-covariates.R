@@ -2,7 +2,8 @@ clear <- regressed(400, gap = 30)
 
 test_that("with certain classes, one-step and three-step are logistic regression", {
   reference <- glm(first ~ x + group, binomial, clear)
-  sandwich <- vcov(reference) %*% crossprod(model.matrix(reference) * residuals(reference, "response")) %*% vcov(reference)
+  case_scores <- model.matrix(reference) * residuals(reference, "response")
+  sandwich <- vcov(reference) %*% crossprod(case_scores) %*% vcov(reference)
   one_step <- fit_mixture(clear, 2, "EEI", items, covariates = ~ x + group, seed = 1)
   step_one <- fit_mixture(clear, 2, "EEI", items, seed = 1)
   tables <- c(list(covariate_effects(one_step)), lapply(c("ML", "BCH"), function(method) {

@@ -1,7 +1,6 @@
 # A map from free parameters, which are 0 at the fit, to parameters that obey its model. It is
 # built from volumes, shapes and rotations, and shares nothing with the engine's coordinates.
 free_parameters <- function(fit) {
-  parameters <- fit$parameters
   dim <- length(fit$variables)
   letter <- c(strsplit(fit$model, "")[[1]], "I", "I")[1:3]
   copies <- c(I = 0, E = 1, V = fit$classes)[letter]
@@ -11,6 +10,7 @@ free_parameters <- function(fit) {
     if (length(values) == 0) 0 else matrix(values, ncol = copies[part - 2])[, min(class, copies[part - 2])]
   }
   at <- function(theta) {
+    parameters <- fit$parameters
     odds <- parameters$proportions * exp(c(theta[seq_len(sizes[1])], 0))
     parameters$proportions <- odds / sum(odds)
     parameters$means <- parameters$means + theta[rep(1:5, sizes) == 2]
@@ -27,14 +27,15 @@ free_parameters <- function(fit) {
     }
     parameters
   }
-  list(at = at, zero = numeric(sum(sizes)))
+  list(at = at, packed = function(theta) pack_parameters(at(theta), fit), zero = numeric(sum(sizes)))
 }
 
 # The three covariances of coef(), from numerical derivatives of each row's log-likelihood.
 numerical_covariances <- function(by_row, reported, zero, weights = 1, clusters = NULL) {
   derivative <- function(f, theta) numDeriv::jacobian(f, theta, method.args = list(eps = 1e-3, r = 2, zero.tol = Inf))
   scores <- weights * derivative(by_row, zero)
-  hessian <- numDeriv::hessian(function(theta) sum(weights * by_row(theta)), zero, method.args = list(eps = 2e-3, r = 2))
+  total <- function(theta) sum(weights * by_row(theta))
+  hessian <- numDeriv::hessian(total, zero, method.args = list(eps = 2e-3, r = 2))
   totals <- if (is.null(clusters)) scores else rowsum(scores, clusters) * sqrt(max(clusters) / (max(clusters) - 1))
   free <- list(observed = solve(-hessian), outer = solve(crossprod(totals)))
   free$robust <- free$observed %*% crossprod(totals) %*% free$observed
@@ -65,7 +66,7 @@ test_that("scores and information match numerical derivatives for all 16 models"
       expect_equal(fit$loglik, naive_loglik(data, fit$parameters), tolerance = 1e-11)
       free <- free_parameters(fit)
       by_row <- function(theta) log(rowSums(naive_joint(data, free$at(theta))))
-      expect_covariances(fit, numerical_covariances(by_row, function(theta) pack_parameters(free$at(theta), fit), free$zero))
+      expect_covariances(fit, numerical_covariances(by_row, free$packed, free$zero))
     }
   }
 })
@@ -74,7 +75,10 @@ test_that("they match with covariates, sampling weights and clusters", {
   data <- regressed(300)
   data[items] <- with_gaps(as.matrix(data[items]), 0.1)
   data$w <- rep_len(c(0.5, 1, 1.5), 300)
-  fit <- fit_mixture(data, 2, "VVI", items, covariates = ~ x + group, weights = "w", cluster = "school", tolerance = 1e-14, seed = 1)
+  fit <- fit_mixture(
+    data, 2, "VVI", items,
+    covariates = ~ x + group, weights = "w", cluster = "school", tolerance = 1e-14, seed = 1
+  )
   design <- model.matrix(~ x + group, data)
   free <- free_parameters(fit)
   at <- function(theta) {
@@ -92,18 +96,19 @@ test_that("they match with covariates, sampling weights and clusters", {
 
 test_that("they match for rounded scores", {
   x <- with_gaps(pmin(round(two(300, 2, 3) * 2), 8), 0.1)
-  fit <- fit_mixture(x, 2, rounding = list(step = c(v1 = 1, v2 = 1), ceiling = 8), model = "VVI", tolerance = 1e-14, seed = 1)
+  fit <- fit_mixture(x, 2, "VVI", rounding = list(step = c(v1 = 1, v2 = 1), ceiling = 8), tolerance = 1e-14, seed = 1)
   free <- free_parameters(fit)
   by_row <- function(theta) {
     parameters <- free$at(theta)
     log(rowSums(sapply(1:2, function(class) {
-      below <- function(bounds) pnorm(t(bounds), parameters$means[, class], sqrt(diag(parameters$covariances[, , class])))
+      sds <- sqrt(diag(parameters$covariances[, , class]))
+      below <- function(bounds) pnorm(t(bounds), parameters$means[, class], sds)
       mass <- below(ifelse(x == 8, Inf, x + 0.5)) - below(x - 0.5)
       parameters$proportions[class] * exp(colSums(log(mass), na.rm = TRUE))
     })))
   }
   expect_equal(fit$loglik, sum(by_row(free$zero)), tolerance = 1e-11)
-  expect_covariances(fit, numerical_covariances(by_row, function(theta) pack_parameters(free$at(theta), fit), free$zero))
+  expect_covariances(fit, numerical_covariances(by_row, free$packed, free$zero))
 })
 
 test_that("constrained fits are maxima, with the right information", {
@@ -115,7 +120,10 @@ test_that("constrained fits are maxima, with the right information", {
   )
   fit <- fit_mixture(x, 2, "VVV", constraints = constraints, tolerance = 1e-14, seed = 1)
   estimates <- coef(fit)
-  fixed <- c(`mean[v1, 2]` = 0, `variance[v3, 1]` = 1, `variance[v3, 2]` = 1, `covariance[v1, v3, 1]` = 0, `covariance[v1, v3, 2]` = 0)
+  fixed <- c(
+    `mean[v1, 2]` = 0, `variance[v3, 1]` = 1, `variance[v3, 2]` = 1,
+    `covariance[v1, v3, 1]` = 0, `covariance[v1, v3, 2]` = 0
+  )
   expect_equal(estimates[names(fixed)], fixed)
   keys <- sub("(mean\\[v3|variance\\[v2|covariance\\[v1, v2|proportion)(, |\\[)[12]\\]", "\\1", names(estimates))
   map <- outer(keys, setdiff(keys, names(fixed)), `==`) * ifelse(names(estimates) == "proportion[2]", -1, 1)

@@ -9,7 +9,8 @@ test_that("incomplete rows are used, and empty ones counted", {
   expect_match(printed(fit), "Left out: 1 row.*2 missing values")
   expect_equal(fit$loglik, fit_mixture(x[-20, ], 1:3, seed = 2)$loglik)
   joint <- naive_joint(x[3, , drop = FALSE], fit$parameters)
-  expect_equal(predict(fit, data.frame(v1 = NA, v2 = x[3, 2], v3 = x[3, 3]), "posterior"), joint / sum(joint), ignore_attr = TRUE)
+  new_row <- data.frame(v1 = NA, v2 = x[3, 2], v3 = x[3, 3])
+  expect_equal(predict(fit, new_row, "posterior"), joint / sum(joint), ignore_attr = TRUE)
   expect_equal(predict(fit, c(NA, NA, NA)), NA_integer_)
   expect_equal(fit_mixture(x, model = fit$model, starts = posterior(fit))$loglik, fit$loglik)
 })
@@ -30,7 +31,8 @@ test_that("bootstrap replicates keep the missing values", {
   request <- list(model = "EEI", parameters = fit$parameters, kind = "pb", replicates = 400, attempts = 1, seed = 1)
   refits <- call_engine("resample", c(fit$problem, request, list(control = em_control(1e-8))))$parameters
   spread <- apply(sapply(refits, `[[`, "means"), 1, sd)
-  expect_equal(spread / sqrt(diag(fit$parameters$covariances[, , 1]) / c(300, 30)), c(1, 1), tolerance = 0.1, ignore_attr = TRUE)
+  expected <- sqrt(diag(fit$parameters$covariances[, , 1]) / c(300, 30))
+  expect_equal(spread / expected, c(1, 1), tolerance = 0.1, ignore_attr = TRUE)
 })
 
 test_that("frequency weights are repeated rows", {

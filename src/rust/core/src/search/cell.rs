@@ -68,7 +68,8 @@ impl<'a, C: Searchable> Cell<'a, C> {
 
     /// Whether so many starts collapse that a race says little.
     pub fn is_collapsing(&self) -> bool {
-        3 * self.failures.values().sum::<usize>() > self.starts
+        let on_ties = self.failures.iter().filter(|(collapse, _)| **collapse != Collapse::Spurious);
+        3 * on_ties.map(|(_, count)| count).sum::<usize>() > self.starts
     }
 
     /// The commonest reason for which starts failed.
@@ -78,13 +79,20 @@ impl<'a, C: Searchable> Cell<'a, C> {
     }
 
     /// Runs all starts briefly, the better ones longer, and `finalists` of them to a maximum.
-    /// A finalist that collapses is replaced by the next best.
-    pub fn race(&mut self, starts: Vec<Mixture<C>>, finalists: usize, monitor: &Monitor) {
+    /// A finalist that collapses is replaced by the next best, and one that trails the best
+    /// maximum by `hopeless` does not run.
+    pub fn race(
+        &mut self,
+        starts: Vec<Mixture<C>>,
+        finalists: usize,
+        hopeless: f64,
+        monitor: &Monitor,
+    ) {
         self.starts += starts.len();
         let mut field = starts;
         let mut reserve = Vec::new();
         for iterations in STAGES {
-            if field.len() <= finalists {
+            if field.len() <= finalists && hopeless.is_infinite() {
                 break;
             }
             let mut fits = self.climb_all(field, self.control(iterations), monitor);
@@ -93,7 +101,12 @@ impl<'a, C: Searchable> Cell<'a, C> {
             let staying = if iterations == STAGES[0] { fits.len().div_ceil(3) } else { 0 };
             let leaders = fits.split_off(fits.len().saturating_sub(staying.max(finalists)));
             reserve.extend(fits.into_iter().map(|fit| fit.mixture));
-            field = leaders.into_iter().map(|fit| fit.mixture).collect();
+            let bar = if iterations == STAGES[0] { f64::MIN } else { self.objective() - hopeless };
+            field = leaders
+                .into_iter()
+                .filter(|fit| fit.objective > bar)
+                .map(|fit| fit.mixture)
+                .collect();
         }
         while !field.is_empty() {
             let entered = field.len();

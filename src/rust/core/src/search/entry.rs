@@ -77,11 +77,11 @@ impl<'a, C: Searchable> Entry<'a, C> {
             let noise_count = model.membership.width(0);
             return self.race_fresh(1 + noise_count * FRESH_STARTS, effort, monitor);
         }
-        let usual = if fewer.is_some() { effort.first_fresh } else { 2 * FRESH_STARTS };
-        self.race_fresh(effort.starts.map_or(usual, |all| all.div_ceil(2)), effort, monitor);
         if let Some(fewer) = fewer {
             self.race_grown(fewer, effort, monitor);
         }
+        let usual = if fewer.is_some() { effort.first_fresh } else { 2 * FRESH_STARTS };
+        self.race_fresh(effort.starts.map_or(usual, |all| all.div_ceil(2)), effort, monitor);
     }
 
     pub fn perform(&mut self, task: Task<C>, effort: Effort, monitor: &Monitor) {
@@ -107,7 +107,8 @@ impl<'a, C: Searchable> Entry<'a, C> {
     pub fn explore(&mut self, effort: Effort, monitor: &Monitor) {
         let (model, improvements) = (self.cell.model, self.cell.improvements);
         // Once there is a maximum to work from, fresh starts seldom beat it.
-        if self.cell.is_collapsing() {
+        let effort = Effort { hopeless: f64::INFINITY, ..effort };
+        if self.cell.is_collapsing() && effort.patience > 0 {
             self.race_fresh(4 * FRESH_STARTS, effort, monitor);
         } else if self.idle % 4 == 2 {
             self.race_fresh(FRESH_STARTS, effort, monitor);
@@ -154,6 +155,7 @@ impl<'a, C: Searchable> Entry<'a, C> {
             self.cell.race(
                 entrants.map(|index| start(index, &mut rng)).collect(),
                 finalists,
+                effort.hopeless,
                 monitor,
             );
             self.races += 1;

@@ -44,19 +44,29 @@ struct Effort {
     patience: usize,
     /// The most that the cell with the lowest BIC gets.
     leader_patience: usize,
+    /// How far a start from a neighbour may trail the best maximum and still be run to its end.
+    hopeless: f64,
 }
 
 impl Effort {
     /// In a large grid the cells start from so many neighbours that, unless they could win, they
     /// need little exploration of their own.
     fn for_grid(starts: Option<usize>, cell_count: usize, row_count: usize) -> Self {
-        let usual = Self { starts, first_fresh: 8, edited: 8, patience: 3, leader_patience: 40 };
+        let usual = Self {
+            starts,
+            first_fresh: 8,
+            edited: 8,
+            patience: 3,
+            leader_patience: 40,
+            hopeless: f64::INFINITY,
+        };
         match cell_count {
             ..=48 => usual,
             _ => Self {
                 first_fresh: 3,
                 patience: usize::from(row_count < 1000),
                 leader_patience: 20,
+                hopeless: 8.0,
                 ..usual
             },
         }
@@ -155,7 +165,7 @@ fn transfer<'a, C: Searchable>(
         let (model, class_count) = (cells[at].model, cells[at].class_count);
         let mut rng = stream.named(&model.component.name()).index(class_count).generator();
         let starts = editor::extensions(model, &fit.mixture, class_count, &mut rng, monitor);
-        cells[at].race(starts, 1, monitor);
+        cells[at].race(starts, 1, f64::INFINITY, monitor);
     }
     cells
 }

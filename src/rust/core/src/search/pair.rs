@@ -23,7 +23,7 @@ pub fn likelihood_ratio<C: Searchable>(
     let effort = Effort::for_grid(None, 2, model.data.row_count());
     let mut smaller = Entry::new(model, null.class_count(), stream);
     let mut larger = Entry::new(model, null.class_count() + 1, stream);
-    smaller.cell.race(vec![null.clone()], 1, monitor);
+    smaller.cell.race(vec![null.clone()], 1, f64::INFINITY, monitor);
     if smaller.cell.best().is_none() {
         smaller.race_fresh(2 * FRESH_STARTS, effort, monitor);
     }
