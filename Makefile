@@ -26,4 +26,4 @@ install:
 	R CMD INSTALL --library="$(CACHE)/library" .
 
 docs:
-	Rscript -e 'roxygen2::roxygenise()'
+	Rscript -e 'roxygen2::roxygenise(load_code = "source")'
