@@ -1,5 +1,7 @@
 test_that("a collapse on tied scores names the variable", {
-  expect_failure_of(fit_mixture(likert(), 4, "VVI", seed = 1), "collapse", "tied scores of `v.`.*Try")
+  for (seed in 1:6) {
+    expect_failure_of(fit_mixture(likert(), 4, "VVI", seed = seed), "collapse", "tied scores of `v.`.*Try")
+  }
   table <- fit_table(fit_mixture(likert(), 1:4, "VVI", seed = 1))
   expect_match(table$status[4], "no admissible fit.*`v.`")
   expect_false(any(is.nan(as.matrix(table[2:14]))))

@@ -16,7 +16,7 @@ pub use pair::likelihood_ratio;
 
 use crate::component::{Collapse, Searchable};
 use crate::em::{Control, Fit};
-use crate::model::Model;
+use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Stream;
 use cell::Cell;
@@ -186,9 +186,20 @@ fn higher_simpler_cell<'c, 'a, C: Searchable>(
     best.filter(|other| other.objective() > cell.objective() + SAME_MAXIMUM)
 }
 
+fn has_twins<C: Searchable>(model: &Model<C>, mixture: &Mixture<C>) -> bool {
+    let classes = &mixture.classes;
+    let are_twins =
+        |a: usize, b: usize| model.component.divergence([&classes[a], &classes[b]]) < 1e-3;
+    model.logit.is_none() && (0..classes.len()).any(|a| (0..a).any(|b| are_twins(a, b)))
+}
+
 fn conclude<C: Searchable>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {
     let mut fit = match cell.best() {
         None => Err(cell.failure()),
+        // Where real classes collapse, a class and its copy are what survives.
+        Some(fit) if cell.is_collapsing() && has_twins(cell.model, &fit.mixture) => {
+            Err(cell.failure())
+        }
         Some(_) if higher_simpler_cell(cell, cells).is_some() => Err(Collapse::BelowSimpler),
         Some(fit) => Ok(fit.clone()),
     };
