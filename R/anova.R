@@ -15,7 +15,8 @@
 #' anova(choose_fit(fit, model = "EEE"), choose_fit(fit, model = "VVV"))
 #' @export
 anova.latentmix_fit <- function(object, ..., type = c("robust", "observed")) {
-  fits <- lapply(list(object, ...), as_fit)
+  do.call(check_no_dots, Filter(Negate(is.list), list(...)))
+  fits <- unname(lapply(list(object, ...), as_fit))
   if (length(fits) < 2) fail("argument", "anova() needs two or more fits. Take them from one with choose_fit().")
   type <- check_covariance_type(check_choice(type, "type", c("robust", "observed")), fits[[1]])
   npar <- field(lapply(fits, chosen_candidate), "npar", 0L)
@@ -59,7 +60,8 @@ check_nested <- function(inner, outer) {
 }
 
 has_nested_membership <- function(inner, outer) {
-  covariates <- inner$covariates
-  (is.null(covariates) || identical(covariates, outer$covariates[names(covariates)])) &&
+  is_used <- row_weights(inner) > 0
+  design <- function(problem) do.call(cbind, c(list(is_used), unname(problem$covariates)))[is_used, , drop = FALSE]
+  qr(cbind(design(outer), design(inner)))$rank == qr(design(outer))$rank &&
     identical(inner$noise, outer$noise) && (isTRUE(inner$equal) || !isTRUE(outer$equal))
 }

@@ -4,8 +4,21 @@ fit_concerns <- function(fit) {
   c(
     edge_concern(fit), search_concern(candidate), size_concerns(candidate, fit$n),
     recording_concern(fit), separation_note(parameter_table(fit)$term[is_separated(fit)]),
-    if (cluster_count(fit$problem) %in% 2:29) "With fewer than 30 clusters, standard errors tend to be too small."
+    few_clusters_note(fit$problem), unlist(Map(missing_code_concern, fit$problem$columns, fit$variables))
   )
+}
+
+few_clusters_note <- function(problem) {
+  if (cluster_count(problem) %in% 2:29) "With fewer than 30 clusters, standard errors tend to be too small."
+}
+
+# An extreme value of nines that is far from all the others.
+missing_code_concern <- function(values, name) {
+  code <- intersect(range(values, na.rm = TRUE), outer(c(-1, 1), 10^(1:6) - 1))
+  others <- if (length(code) > 0) values[!values %in% c(code, NA)]
+  if (length(others) > 1 && min(abs(outer(code, range(others), `-`))) > 0.9 * diff(range(others))) {
+    sprintf("`%s` has the value %s, which looks like a code for missing. If so, make it NA.", name, enumerate(code))
+  }
 }
 
 edge_concern <- function(fit) {
@@ -49,6 +62,6 @@ recording_concern <- function(fit) {
   paste0(
     "Scores on ", quote_names(fit$variables[is_stepped | is_bounded], 5), " come in coarse steps ",
     "or pile up at a floor or ceiling. Steps and a ceiling can mimic a class, and the criteria ",
-    "do not allow for that; boot_lrt() does."
+    "do not allow for that", if (has_complex_design(fit$problem)) "." else "; boot_lrt() does."
   )
 }

@@ -12,9 +12,10 @@ check_covariate_formula <- function(covariates, frame) {
     fail("argument", "`covariates` must be a one-sided formula, such as `~ age + l1`.")
   }
   check_columns_exist(all.vars(covariates), frame, "data")
-  terms <- stats::terms(covariates)
-  if (attr(terms, "intercept") == 0 || !is.null(attr(terms, "offset"))) {
-    fail("argument", "`covariates` must keep the intercept, and can have no offset.")
+  terms <- explain_design_error(stats::terms(covariates))
+  is_plain <- attr(terms, "intercept") == 1 && is.null(attr(terms, "offset")) && !"|" %in% all.names(covariates)
+  if (!is_plain || length(attr(terms, "term.labels")) == 0) {
+    fail("argument", "`covariates` needs a term and the intercept, and can have no offset or random effect.")
   }
   terms
 }
@@ -26,12 +27,12 @@ check_not_indicators <- function(names, variables) {
   }
 }
 
-# Value labels make a category, and a blank is a missing value.
-read_covariate <- function(column, name) {
+# Labels on all values make categories, unless the design knows better. A blank is a missing value.
+read_covariate <- function(column, name, is_numeric = FALSE) {
   if (inherits(column, "haven_labelled")) {
     labels <- attr(column, "labels")
     column <- drop_spss_missing(column)
-    if (all(column %in% c(labels, NA))) column <- factor(column, labels, names(labels))
+    if (!is_numeric && all(column %in% c(labels, NA))) column <- factor(column, labels, names(labels))
   }
   if (is.numeric(column)) return(read_indicator(column, name))
   if (!is.character(column) && !is.factor(column)) return(column)
@@ -49,34 +50,42 @@ check_not_numbers <- function(text, name) {
   }
 }
 
-covariate_frame <- function(terms, frame) {
-  names <- all.vars(terms)
-  new_frame(Map(read_covariate, unclass(frame)[names], names), nrow(frame))
+covariate_frame <- function(design, frame) {
+  names <- all.vars(design$terms)
+  new_frame(Map(read_covariate, unclass(frame)[names], names, names %in% design$numeric), nrow(frame))
 }
 
-# What is needed to build the same design matrix again, learnt from the rows that are used.
+evaluate_terms <- function(design, values) {
+  explain_design_error(stats::model.frame(design$terms, values, na.action = stats::na.pass))
+}
+
+# What is needed to build the same design matrix again.
 new_design <- function(covariates, frame, is_used) {
-  terms <- check_covariate_formula(covariates, frame)
-  values <- covariate_frame(terms, frame)
-  model_frame <- explain_design_error(stats::model.frame(
-    terms, values[is_used & stats::complete.cases(values), , drop = FALSE],
-    drop.unused.levels = TRUE
-  ))
-  is_constant <- vapply(model_frame, function(column) NROW(unique(column)) < 2, TRUE)
+  design <- list(terms = check_covariate_formula(covariates, frame))
+  values <- covariate_frame(design, frame)
+  design$numeric <- names(Filter(is.numeric, values))
+  is_used <- is_used & stats::complete.cases(values)
+  # Terms such as poly() learn their constants here.
+  design$terms <- stats::terms(evaluate_terms(design, values[is_used, , drop = FALSE]))
+  model_frame <- evaluate_terms(design, values)
+  used <- droplevels(model_frame[is_used, , drop = FALSE])
+  is_constant <- vapply(used, function(column) NROW(unique(stats::na.omit(column))) < 2, TRUE)
   if (any(is_constant)) {
-    fail("data", "The covariate %s does not vary in the rows that are used.", quote_names(names(which(is_constant))))
+    fail(
+      "data", "The covariate %s does not vary, or is missing, in the rows that are used.",
+      quote_names(names(which(is_constant)))
+    )
   }
-  levels <- stats::.getXlevels(terms, model_frame)
-  if (sum(lengths(levels)) > limits$covariates) {
-    fail("limit", "The covariate `%s` has too many levels.", names(which.max(lengths(levels))))
+  design$levels <- stats::.getXlevels(design$terms, used)
+  if (sum(lengths(design$levels)) > limits$covariates) {
+    fail("limit", "The covariate `%s` has too many levels.", names(which.max(lengths(design$levels))))
   }
-  design <- list(terms = stats::terms(model_frame), levels = levels)
   check_design_rank(design_matrix(design, frame)[is_used, , drop = FALSE])
   design
 }
 
 explain_design_error <- function(code) {
-  tryCatch(code, error = function(error) {
+  tryCatch(suppressWarnings(code), error = function(error) {
     if (inherits(error, "latentmix_error")) stop(error)
     fail("data", "The `covariates` cannot be evaluated: %s", conditionMessage(error))
   })
@@ -84,8 +93,8 @@ explain_design_error <- function(code) {
 
 # A row for every row of `frame`, with NA where a covariate is missing or has an unknown level.
 design_matrix <- function(design, frame) {
-  values <- covariate_frame(design$terms, frame)
-  model_frame <- explain_design_error(stats::model.frame(design$terms, values, na.action = stats::na.pass))
+  values <- covariate_frame(design, frame)
+  model_frame <- evaluate_terms(design, values)
   factors <- names(design$levels)
   model_frame[factors] <- Map(factor, model_frame[factors], design$levels, ordered = FALSE)
   contrasts <- lapply(design$levels, function(levels) "contr.treatment")
@@ -114,16 +123,28 @@ design_columns <- function(design, frame) {
   if (!is.null(design)) matrix_columns(design_matrix(design, frame), "")
 }
 
-check_known_levels <- function(design, frame) {
+# Checks that new rows can go through the design that was learnt from `fitted`.
+check_new_covariates <- function(design, frame, fitted) {
   check_columns_exist(all.vars(design$terms), frame, "newdata")
-  values <- covariate_frame(design$terms, frame)
-  model_frame <- explain_design_error(stats::model.frame(design$terms, values))
+  check_row_by_row(design, covariate_frame(design, fitted))
+  model_frame <- evaluate_terms(design, covariate_frame(design, frame))
   for (name in names(design$levels)) {
-    unknown <- setdiff(as.character(model_frame[[name]]), design$levels[[name]])
+    unknown <- setdiff(as.character(model_frame[[name]]), c(design$levels[[name]], NA))
     if (length(unknown) > 0) fail("data", "`%s` has the new level %s.", name, quote_names(unknown))
   }
   is_filled <- !vapply(model_frame, function(column) all(is.na(column)), TRUE)
   explain_design_error(stats::.checkMFClasses(attr(design$terms, "dataClasses"), model_frame[is_filled]))
+}
+
+# A term such as `age - mean(age)` would mean something else on new rows.
+check_row_by_row <- function(design, values) {
+  half <- seq_len(ceiling(nrow(values) / 2))
+  as_text <- function(model_frame) lapply(model_frame, as.character)
+  together <- as_text(evaluate_terms(design, values)[half, , drop = FALSE])
+  differs <- !mapply(identical, together, as_text(evaluate_terms(design, values[half, , drop = FALSE])))
+  if (any(differs)) {
+    fail("data", "%s depends on the other rows. Make it a column, and fit again.", quote_names(names(which(differs))))
+  }
 }
 
 # Each row's class probabilities; `logits` is terms by classes.

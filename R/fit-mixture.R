@@ -81,6 +81,8 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
   check_no_dots(...)
   if (missing(data)) fail("argument", "`data` is missing.")
   frame <- as_plain_frame(data)
+  weights <- column_or_value(substitute(weights), weights, frame)
+  cluster <- column_or_value(substitute(cluster), cluster, frame)
   indicators <- choose_indicators(frame, variables, list(covariates, weights, cluster), !is.null(dim(data)))
   models <- check_models(model %||% if (!is.null(rounding)) c("EEI", "VVI"), length(indicators))
   problem <- add_weights(list(columns = indicators), weights, weight_type, frame)

@@ -69,7 +69,7 @@ classification_criteria <- function(loglik, npar, n, classes, soft_entropy, one_
     ICL = information_criteria(loglik, npar, n)$BIC + 2 * soft_entropy,
     CLC = -2 * loglik + 2 * soft_entropy,
     NEC = ifelse(classes == 1 & !is.na(loglik), 1, ifelse(gain > 0, soft_entropy / gain, NA_real_)),
-    entropy = ifelse(classes > 1, 1 - soft_entropy / (n * log(classes)), NA_real_)
+    entropy = ifelse(classes > 1, pmax(1 - soft_entropy / (n * log(classes)), 0), NA_real_)
   )
 }
 

@@ -10,6 +10,7 @@ measure_information <- function(fit, candidates, threads = NULL) {
   if (!is.null(fit$problem$priors)) {
     fail("argument", "A fit with a prior has no likelihood-based standard errors. Use the bootstrap.")
   }
+  if (min(field(candidates, "npar", 0L)) == 0) fail("argument", "A fit without free parameters has no information.")
   if (max(field(candidates, "npar", 0L)) > limits$parameters) {
     fail("limit", "Standard errors are for at most %s.", count_of(limits$parameters, "parameter"))
   }

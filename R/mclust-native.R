@@ -53,3 +53,23 @@ anova.latentmix_Mclust <- function(object, ...) {
 simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) {
   simulate(native_fit(object), nsim, seed, ...)
 }
+
+# broom has tidiers for class "Mclust", which scripts expect; other fits get the native ones.
+has_broom_tidiers <- function(x) {
+  inherits(x, "Mclust") && requireNamespace("broom", quietly = TRUE)
+}
+
+#' @export
+tidy.latentmix_Mclust <- function(x, ...) {
+  if (has_broom_tidiers(x)) NextMethod() else tidy(native_fit(x), ...)
+}
+
+#' @export
+glance.latentmix_Mclust <- function(x, ...) {
+  if (has_broom_tidiers(x)) NextMethod() else glance(native_fit(x), ...)
+}
+
+#' @export
+augment.latentmix_Mclust <- function(x, ...) {
+  if (has_broom_tidiers(x)) NextMethod() else augment(native_fit(x), ...)
+}

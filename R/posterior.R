@@ -28,8 +28,9 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
   frame <- fit$data
   if (!is.null(newdata)) {
     frame <- match_new_data(newdata, fit$variables)
-    if (!is.null(fit$design)) check_known_levels(fit$design, frame)
+    if (!is.null(fit$design)) check_new_covariates(fit$design, frame, fit$data)
     problem$columns <- read_indicators(frame, fit$variables)
+    check_recorded(problem$columns, problem$rounding)
     problem$covariates <- design_columns(fit$design, frame)
     problem$labels <- NULL
   }

@@ -17,10 +17,14 @@ read_rounding <- function(rounding, indicators, models) {
       enumerate(models[!is_diagonal_model(models)])
     )
   }
+  check_recorded(indicators, rounding)
+  rounding
+}
+
+check_recorded <- function(indicators, rounding) {
   for (at in which(rounding$step > 0)) {
     check_on_grid(indicators[[at]], names(indicators)[at], lapply(rounding, `[[`, at))
   }
-  rounding
 }
 
 # One value for all variables, or values named by variable, or one for each in order.
@@ -41,6 +45,10 @@ check_on_grid <- function(values, name, rounding) {
   row <- which(values < rounding$floor - slack | values > rounding$ceiling + slack)[1]
   if (!is.na(row)) {
     fail("data", "`%s` is %g in row %d, beyond the floor or ceiling of `rounding`.", name, values[row], row)
+  }
+  bounds <- (c(rounding$floor, rounding$ceiling) - anchor) / rounding$step
+  if (any(abs(bounds - round(bounds)) > 0.05, na.rm = TRUE)) {
+    fail("data", "The floor and ceiling of `rounding` must be scores that `%s` can have.", name)
   }
   row <- which(abs(steps - round(steps)) > 0.05)[1]
   if (!is.na(row)) {

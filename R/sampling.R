@@ -9,6 +9,15 @@ is_name <- function(argument) {
   is.character(argument) && length(argument) == 1
 }
 
+# The name of a column if the argument is one, given bare (`weights = w`) or as `data$w`.
+column_or_value <- function(expression, value, frame) {
+  is_bare <- is.name(expression) && as.character(expression) %in% names(frame)
+  if (is_bare) value <- tryCatch(value, error = function(error) identity)
+  if (is_bare && is.function(value)) return(as.character(expression))
+  names <- if (!is.null(value)) names(Filter(function(column) identical(column, value), frame))
+  if (length(names) == 1) names else value
+}
+
 # An argument that is a column's name, a formula with one column, or a value for each row.
 read_column_argument <- function(argument, name, frame) {
   column <- columns_named_by(argument)
@@ -22,14 +31,20 @@ read_column_argument <- function(argument, name, frame) {
   argument
 }
 
+read_weights <- function(weights, frame) {
+  weights <- read_column_argument(weights, "weights", frame)
+  weights <- read_indicator(if (is.logical(weights)) as.double(weights) else weights, "weights")
+  row <- which(is.na(weights) | weights < 0)[1]
+  if (!is.na(row)) fail("data", "`weights` is %g in row %d. To leave a row out, give it 0.", weights[row], row)
+  weights
+}
+
 add_weights <- function(problem, weights, type, frame) {
   if (is.null(weights)) {
     if (!is.null(type)) fail("argument", "`weight_type` needs `weights`.")
     return(problem)
   }
-  weights <- read_indicator(read_column_argument(weights, "weights", frame), "weights")
-  row <- which(is.na(weights) | weights < 0)[1]
-  if (!is.na(row)) fail("data", "`weights` is %g in row %d. To leave a row out, give it 0.", weights[row], row)
+  weights <- read_weights(weights, frame)
   if (is.null(type) && is_whole(weights) && any(weights > 1)) {
     fail(
       "argument", "Whole-number `weights` are ambiguous. Set `weight_type` to %s, or to %s.",

@@ -31,10 +31,12 @@ check_can_simulate <- function(problem) {
   if (!is.null(problem$labels)) fail("argument", "A fit with known labels cannot be simulated from.")
 }
 
-# `count` rows, spread evenly over the total weight.
+# `count` rows in proportion to their weights: at the fit's own size, each once. Otherwise they are
+# spaced by the golden ratio, which no pattern in the rows' order can follow.
 covariate_rows <- function(problem, count) {
   ends <- cumsum(row_weights(problem))
-  findInterval((seq_len(count) - 0.5) / count * ends[length(ends)], ends) + 1L
+  at <- if (count == sample_size(problem)) (seq_len(count) - 0.5) / count else (seq_len(count) * (sqrt(5) - 1) / 2) %% 1
+  findInterval(at * ends[length(ends)], ends) + 1L
 }
 
 draw_samples <- function(parameters, n, nsim, seed, covariates = NULL) {

@@ -59,10 +59,11 @@ confint.latentmix_fit <- function(object, parm = NULL, level = 0.95, method = c(
   fit <- as_fit(object)
   tails <- (1 + c(-1, 1) * check_fraction(level, "level")) / 2
   terms <- reported_estimates(fit)$term
-  rows <- if (is.numeric(parm)) seq_along(terms)[parm] else match(parm %||% terms, terms)
+  type <- check_covariance_type(type, fit)
+  rows <- match(parm %||% terms, if (is.numeric(parm)) seq_along(terms) else terms)
   if (anyNA(rows)) fail("argument", "`parm` must be among the names of coef(), such as `%s`.", terms[1])
   bounds <- if (check_choice(method, "method", c("wald", "bootstrap")) == "wald") {
-    estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
+    estimates <- estimates_with_covariance(fit, fit_covariance(fit, type))
     warn_unidentified(estimates)
     do.call(cbind, bounded_interval(estimates, level, fit$problem))
   } else {

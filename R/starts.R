@@ -1,10 +1,11 @@
 # Start values as the engine takes them: list(classes, memberships) or list(classes, parameters).
 read_start_values <- function(starts, problem) {
   indicators <- problem$columns
-  if (inherits(starts, "latentmix_fit")) starts <- starts$parameters
+  if (inherits(starts, c("latentmix_fit", "latentmix_Mclust"))) starts <- as_fit(starts)$parameters
   if (is.data.frame(starts)) starts <- as.matrix(starts)
   if (is.list(starts)) {
     parameters <- check_parameters(starts, names(indicators))
+    parameters$logits <- start_logits(starts$logits, names(problem$covariates), length(parameters$proportions))
     return(list(classes = length(parameters$proportions), parameters = parameters))
   }
   if (NROW(starts) != length(indicators[[1]]) || anyNA(starts[row_weights(problem) > 0])) {
@@ -17,6 +18,14 @@ read_start_values <- function(starts, problem) {
   starts[is.na(starts)] <- if (is.matrix(starts)) 1 else starts[!is.na(starts)][1]
   memberships <- if (is.matrix(starts)) check_memberships(starts) else indicator_matrix(starts)
   list(classes = ncol(memberships), memberships = memberships)
+}
+
+# Logits are a start only for the same terms; otherwise the proportions are.
+start_logits <- function(logits, terms, class_count) {
+  if (is_finite_numbers(logits) && identical(dim(logits), c(length(terms), class_count))) {
+    rows <- match(terms, rownames(logits) %||% terms)
+    if (!anyNA(rows)) as.double(logits[rows, ])
+  }
 }
 
 # A column of zeros and ones for each distinct label, in sorted order.
@@ -58,7 +67,6 @@ check_parameters <- function(parameters, variables) {
   covariances <- array(as.double(parameters$covariances), c(dim, dim, class_count))
   for (class in seq_len(class_count)) check_covariance(matrix(covariances[, , class], dim), class)
   list(
-    logits = if (is_finite_numbers(parameters$logits)) as.double(parameters$logits),
     proportions = parameters$proportions / sum(parameters$proportions),
     means = matrix(as.double(parameters$means), dim)[order, , drop = FALSE],
     covariances = covariances[order, order, , drop = FALSE]

@@ -7,7 +7,7 @@
 # Parameters are scaled so that a row carries information of about 1 on each.
 
 fit_step_three <- function(model, assigned, method, problem) {
-  weights <- assigned$weights[model$is_used]
+  weights <- problem$weights
   assignments <- assigned$shares[model$is_used, , drop = FALSE]
   # Each row's term of the objective, and its share in each true class.
   evaluate <- function(theta, errors) {
@@ -38,8 +38,7 @@ fit_step_three <- function(model, assigned, method, problem) {
   from_step_one <- vapply(assigned$shifts, function(shift) {
     (gradient(theta, assigned$errors + 1e-5 * shift) - gradient(theta)) / 1e-5
   }, theta)
-  clusters <- problem$clusters[assigned$is_used][model$is_used]
-  meat <- score_covariance(scores(theta), weights, clusters, isTRUE(problem$frequencies)) +
+  meat <- score_covariance(scores(theta), weights, problem$clusters, isTRUE(problem$frequencies)) +
     tcrossprod(matrix(from_step_one, length(theta)))
   bread <- jacobian %*% inverted$inverse
   covariance <- bread %*% tcrossprod(meat, bread)
@@ -49,7 +48,7 @@ fit_step_three <- function(model, assigned, method, problem) {
 score_covariance <- function(scores, weights, clusters, are_frequencies) {
   if (is.null(clusters)) return(crossprod(scores * if (are_frequencies) sqrt(weights) else weights))
   totals <- rowsum(weights * scores, clusters)
-  crossprod(totals) * nrow(totals) / max(nrow(totals) - 1, 1)
+  crossprod(totals) * nrow(totals) / (nrow(totals) - 1)
 }
 
 numeric_jacobian <- function(f, theta, step = 1e-5) {

@@ -1,5 +1,6 @@
 # The models of step three: see three-step-estimation.R. Each also has a `name`, the `terms` to
-# test (as rows of its values), a `failure` message, and `describe(estimate, variance, level)`.
+# test (as rows of its values), a `failure` message, and
+# `describe(estimate, variance, level, problem)`.
 
 covariate_model <- function(covariates, fit, assigned, reference) {
   design <- new_design(covariates, fit$data, assigned$is_used)
@@ -17,9 +18,9 @@ covariate_model <- function(covariates, fit, assigned, reference) {
     terms = split(seq_len(ncol(x))[-1], factor(labels[attr(whole, "assign")], labels)),
     failure = "Separation: the corrected class weights have no finite maximum. Merge rare levels, or try \"ML\".",
     values = function(theta) whiten %*% (part$logits(theta) - part$logits(theta)[, reference]),
-    describe = function(estimate, variance, level) {
+    describe = function(estimate, variance, level, problem) {
       estimate[is.na(variance)] <- NA
-      table <- odds_ratio_table(lapply(rows, `[`, is_shown), estimate[is_shown], variance[is_shown], level, fit$problem)
+      table <- odds_ratio_table(lapply(rows, `[`, is_shown), estimate[is_shown], variance[is_shown], level, problem)
       separated <- sprintf("logit[%s, %d]", table$term, table$class)[is.na(table$estimate)]
       list(estimates = table, notes = separation_note(separated))
     }
@@ -34,22 +35,23 @@ distal_model <- function(name, fit, assigned, method) {
   if (length(unique(outcome)) < 2) fail("data", "The outcome `%s` does not vary in the rows that are used.", name)
   is_categorical <- is.factor(outcome) || is.logical(outcome)
   levels <- if (is_categorical) levels(factor(outcome)) else NA_character_
+  check_count(length(levels), paste("the categories of", name), limits$classes)
   y <- if (is_categorical) indicator_matrix(as.character(outcome), levels) else cbind(read_indicator(outcome, name))
   shares <- (assigned$weights * assigned$shares)[is_used, , drop = FALSE]
   sizes <- colSums(shares)
-  if (any(sizes < 1)) fail("data", "Class %d has no row with a value for `%s`.", which.min(sizes), name)
+  if (any(sizes < 3)) fail("data", "Class %d has under 3 rows with a value for `%s`.", which.min(sizes), name)
   distribution <- if (is_categorical) category_part else normal_part
   model <- if (method == "BCH") mean_part(y, shares) else with_class_sizes(distribution(y, shares), shares)
   c(model, list(
     name = name, is_used = is_used,
     terms = stats::setNames(list(seq_len(ncol(y) - is_categorical)), name),
     failure = sprintf("The model for `%s` collapsed in a class. Try the other `method`.", name),
-    describe = function(estimate, variance, level) {
+    describe = function(estimate, variance, level, problem) {
       rows <- list(class = rep(seq_len(fit$classes), each = ncol(y)), term = name, level = levels)
-      interval <- wald_interval(estimate, variance, level, fit$problem, if (is_categorical) "unit" else "real")
+      interval <- wald_interval(estimate, variance, level, problem, if (is_categorical) "unit" else "real")
       is_outside <- is_categorical && any(estimate < 0 | estimate > 1)
       list(
-        estimates = data.frame(rows, wald_columns(estimate, variance, fit$problem)[1:2], interval),
+        estimates = data.frame(rows, wald_columns(estimate, variance, problem)[1:2], interval),
         notes = c(
           if (is_outside) sprintf("BCH gave `%s` a probability outside 0 to 1. `method` = \"ML\" cannot.", name),
           if (anyNA(variance)) sprintf("Some estimates for `%s` are at a bound, and have no standard error.", name)

@@ -15,6 +15,8 @@
 #'   it by its posterior.
 #' @param se `"corrected"` adds the uncertainty of the fit's own estimates (Bakk, Oberski and
 #'   Vermunt 2014). `"fixed"` takes the classification errors as known, as Mplus does.
+#' @param data Where the covariates and outcomes are, if not in the fit's own data, as after
+#'   [Mclust()]. It must have the same rows in the same order.
 #' @inheritParams covariate_effects
 #' @return A list that prints its `estimates`, which [tidy()] also gives: log odds ratios for
 #'   covariates, and each class's mean or category probabilities for outcomes. It has Wald tests of
@@ -29,8 +31,9 @@
 #' @export
 three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
                        assignment = c("modal", "proportional"), se = c("corrected", "fixed"),
-                       reference = NULL, level = 0.95) {
+                       reference = NULL, level = 0.95, data = NULL) {
   fit <- as_fit(fit)
+  if (!is.null(data)) fit$data <- check_same_rows(as_plain_frame(data), fit$data)
   check_step_one(fit)
   if (is.null(covariates) == is.null(distal)) fail("argument", "Give either `covariates` or `distal`.")
   if (!is.null(distal) && !is.null(reference)) fail("argument", "`reference` is for `covariates` only.")
@@ -44,16 +47,24 @@ three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
   models <- if (is.null(distal)) {
     list(covariate_model(covariates, fit, assigned, settings$reference))
   } else {
+    if (inherits(distal, "formula")) distal <- all.vars(distal)
+    if (!is.character(distal)) fail("argument", "`distal` must be the names of columns.")
     lapply(check_variables(distal, fit$data), distal_model, fit, assigned, settings$method)
   }
   parts <- lapply(models, function(model) {
-    report_step_three(model, fit_step_three(model, assigned, settings$method, fit$problem), level, fit$problem)
+    problem <- step_three_rows(fit$problem, assigned, model)
+    report_step_three(model, fit_step_three(model, assigned, settings$method, problem), level, problem)
   })
   combined <- function(name) do.call(rbind, lapply(parts, `[[`, name))
   result <- c(settings, sapply(c("estimates", "overall", "pairwise", "rows"), combined, simplify = FALSE))
   result$classification <- assigned$errors
   result$notes <- unlist(lapply(parts, `[[`, "notes"))
   structure(result, class = "latentmix_three_step")
+}
+
+check_same_rows <- function(frame, fitted) {
+  if (nrow(frame) != nrow(fitted)) fail("data", "`data` must have the fit's %s.", count_of(nrow(fitted), "row"))
+  frame
 }
 
 check_step_one <- function(fit) {
@@ -83,11 +94,26 @@ assign_classes <- function(fit, settings) {
     packed <- pack_parameters(fit$parameters, fit)
     shifts <- lapply(asplit(matrix_root(fit_covariance(fit)$covariance), 2), function(direction) {
       moved <- unpack_parameters(packed + 1e-5 * direction, fit)
-      (table_for(classified_rows(fit, moved)$posterior) - errors) / 1e-5
+      tryCatch((table_for(classified_rows(fit, moved)$posterior) - errors) / 1e-5, latentmix_error = function(e) Inf)
     })
+    if (!isTRUE(all(abs(unlist(shifts)) < 100))) {
+      fail("data", "The classes are too poorly determined for a third step. Try fewer classes.")
+    }
   }
   dimnames(errors) <- list(class = classes, assigned = classes)
   c(rows, list(shares = shares, errors = errors, shifts = shifts))
+}
+
+# The weights and clusters of the rows that reach step three, in the form of a problem.
+step_three_rows <- function(problem, assigned, model) {
+  weights <- assigned$weights[model$is_used]
+  rows <- list(
+    columns = list(weights), weights = weights, frequencies = problem$frequencies,
+    clusters = problem$clusters[assigned$is_used][model$is_used],
+    class_sizes = colSums(weights * assigned$shares[model$is_used, , drop = FALSE])
+  )
+  if (cluster_count(rows) == 1) fail("data", "The rows that have `%s` are all in one cluster.", model$name)
+  rows
 }
 
 report_step_three <- function(model, result, level, problem) {
@@ -98,9 +124,12 @@ report_step_three <- function(model, result, level, problem) {
       do.call(rbind, lapply(sets, class_wald_test, term, model$terms[[term]], result, problem))
     }))
   }
+  described <- model$describe(as.vector(result$values), variance, level, problem)
+  sparse <- sprintf("Class %d has under 20 rows here, too few for its tests.", which(problem$class_sizes < 20))
   c(
-    model$describe(as.vector(result$values), variance, level),
+    described["estimates"],
     list(
+      notes = c(described$notes, sparse, few_clusters_note(problem)),
       overall = tests(list(seq_len(ncol(result$values))))[-2], pairwise = tests(pairs),
       rows = new_frame(list(of = model$name, used = sum(model$is_used), left_out = sum(!model$is_used)))
     )
@@ -139,5 +168,6 @@ print.latentmix_three_step <- function(x, digits = 3, ...) {
 
 #' @export
 tidy.latentmix_three_step <- function(x, ...) {
+  check_no_dots(...)
   x$estimates
 }

@@ -30,6 +30,7 @@ generics::augment
 #' head(augment(fit))
 #' @export
 tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c("robust", "observed", "outer"), ...) {
+  check_no_dots(...)
   fit <- as_fit(x)
   estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
   warn_unidentified(estimates)
@@ -54,7 +55,8 @@ glance.latentmix_fit <- function(x, ...) {
 #' @rdname tidy.latentmix_fit
 #' @export
 augment.latentmix_fit <- function(x, data = NULL, newdata = NULL, ...) {
-  frame <- as_plain_frame(newdata %||% data %||% x$data)
+  check_no_dots(...)
+  frame <- match_new_data(newdata %||% data %||% x$data, x$variables)
   probabilities <- predict(x, newdata %||% data, type = "posterior")
   class <- modal_class(probabilities)
   frame$.class <- factor(class, seq_len(ncol(probabilities)), colnames(probabilities))

@@ -12,7 +12,8 @@ three_step(
   assignment = c("modal", "proportional"),
   se = c("corrected", "fixed"),
   reference = NULL,
-  level = 0.95
+  level = 0.95,
+  data = NULL
 )
 }
 \arguments{
@@ -35,6 +36,9 @@ Vermunt 2014). \code{"fixed"} takes the classification errors as known, as Mplus
 \item{reference}{The class that the others are compared with; by default the last.}
 
 \item{level}{The confidence level.}
+
+\item{data}{Where the covariates and outcomes are, if not in the fit's own data, as after
+\code{\link[=Mclust]{Mclust()}}. It must have the same rows in the same order.}
 }
 \value{
 A list that prints its \code{estimates}, which \code{\link[=tidy]{tidy()}} also gives: log odds ratios for

@@ -109,3 +109,36 @@ test_that("diagnostics find what the classes leave unexplained", {
   row <- diagnostics(fit_mixture(faithful, 3, "EEE", seed = 1))$classes[3, ]
   expect_equal(qlogis(row$average_posterior) - qlogis(row$proportion), log(row$odds))
 })
+
+test_that("step three counts its own clusters and rows", {
+  clear$y[clear$school > 3] <- NA
+  steps <- three_step(fit_mixture(clear, 2, "EEI", items, cluster = school, seed = 1), distal = ~y)
+  expect_equal((tidy(steps)$conf.high - tidy(steps)$estimate) / tidy(steps)$std.error, rep(qt(0.975, 2), 2))
+  expect_match(printed(steps), "under 20 rows.*fewer than 30 clusters")
+  clear$y[clear$school > 1] <- NA
+  fit <- fit_mixture(clear, 2, "EEI", items, cluster = "school", seed = 1)
+  expect_failure_of(three_step(fit, distal = "y"), "data", "one cluster|under 3 rows")
+})
+
+test_that("covariates mean the same however they are written or reused", {
+  data <- regressed()
+  data$rating <- haven::labelled(rep(1:5, 120), c(low = 1, high = 5))
+  data$half <- rep(c("pre", "post"), 300)
+  fit_with <- function(covariates, ...) fit_mixture(data, 2, "EEI", items, covariates = covariates, seed = 1, ...)
+  fit <- fit_with(~ x + rating + half)
+  expect_equal(predict(fit, data[1, ], "posterior")[1, ], posterior(fit)[1, ])
+  expect_equal(mean(simulate(fit, n = 300, seed = 1)$half == "pre"), 0.5, tolerance = 0.1)
+  expect_equal(fit_with(~ half + rating + x, starts = fit)$loglik, fit$loglik)
+  curved <- fit_with(~ poly(x, 2))
+  expect_equal(anova(fit_with(~x), curved)$df[2], 1)
+  expect_equal(predict(curved, data[1:2, ]), predict(curved)[1:2])
+  expect_failure_of(predict(fit_with(~ I(x - mean(x))), data[1:9, ]), "data", "depends on the other rows")
+  data$half[which.max(data$x)] <- NA
+  expect_equal(nobs(fit_with(~ half + cut(x, 3))), 599)
+})
+
+test_that("three-step takes an mclust-style fit, with the other columns in `data`", {
+  data <- regressed()
+  expected <- tidy(three_step(fit_mixture(data, 2, "EEI", items), ~x))
+  expect_equal(tidy(three_step(Mclust(data[items], 2, "EEI"), ~x, data = data)), expected, tolerance = 1e-3)
+})

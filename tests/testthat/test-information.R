@@ -165,5 +165,7 @@ test_that("the tidiers have broom's columns", {
   expect_equal(cbind(tidied$conf.low, tidied$conf.high), confint(fit), ignore_attr = TRUE)
   expect_equal(unlist(glance(fit)[c("logLik", "BIC", "nobs")]), c(logLik = fit$loglik, BIC = BIC(fit), nobs = 150))
   expect_equal(augment(fit)[c("Species", ".probability_2")], data.frame(iris[5], .probability_2 = posterior(fit)[, 2]))
+  expect_equal(nrow(augment(fit, newdata = c(5, 3))), 1)
+  expect_equal(tidy(gpcm(as.matrix(faithful), 2, "VVV"))$term[1], "proportion[1]")
   expect_equal(as.integer(augment(fit, newdata = iris[c(1, 150), ])$.class), predict(fit)[c(1, 150)])
 })

@@ -72,3 +72,14 @@ test_that("bad weights and clusters are named", {
   expect_failure_of(fit_mixture(two(), cluster = c(NA, 2:100)), "data", "row 1")
   expect_failure_of(fit_mixture(two(), cluster = "school"), "data", "`school`")
 })
+
+test_that("a column of weights is no indicator, however it is given", {
+  data <- data.frame(two(), w = rep(c(0.5, 1.5), 50))
+  expect_equal(fit_mixture(data, 1, weights = w)$variables, items)
+  expect_equal(fit_mixture(data, 1, weights = data$w)$variables, items)
+})
+
+test_that("a likely code for missing is named", {
+  expect_match(printed(fit_mixture(replace(two(), 1:6, -999), 2, seed = 1)), "`v1` has the value -999")
+  expect_false(grepl("code for missing", printed(fit_mixture(c(1:99, 50), 1))))
+})

@@ -61,8 +61,9 @@ impl<'a, C: Searchable> Entry<'a, C> {
         let patience = match self.cell.bic() - lowest_bic {
             ..LEADING => (CONTENDER_PATIENCE + 2 * maxima).min(effort.leader_patience),
             LEADING..CONTENDING => CONTENDER_PATIENCE + (maxima / 4).min(CONTENDER_PATIENCE),
-            _ => effort.patience,
+            _ => 0,
         };
+        let patience = patience.max(effort.patience);
         let patience = if self.cell.is_collapsing() { 2 * patience } else { patience };
         let is_replicated = self.cell.replications() > 1;
         self.idle < if is_replicated { patience } else { patience + patience.min(4) + 1 }

@@ -88,6 +88,15 @@ impl<'a, C: Searchable> Grid<'a, C> {
         let mut seen = std::mem::take(&mut self.entries[at].seen);
         let entry = &self.entries[at];
         let class_count = entry.cell.class_count;
+        // A cell that stays below a simpler one ends without a fit, so it searches like a leader.
+        let is_below = entry.idle > 0
+            && entry.cell.best().is_some()
+            && super::higher_simpler_cell(
+                &entry.cell,
+                self.entries.iter().map(|other| &other.cell),
+            )
+            .is_some();
+        let lowest_bic = if is_below { entry.cell.bic() } else { lowest_bic };
         let explore = may_explore && entry.wants_to_explore(self.effort, lowest_bic);
         let mut task = Task { borrowed: Vec::new(), fewer: None, more: None, explore };
         let rivals = self.entries.iter().filter(|other| other.cell.class_count == class_count);

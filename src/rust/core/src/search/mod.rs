@@ -52,11 +52,12 @@ impl Effort {
     /// In a large grid the cells start from so many neighbours that, unless they could win, they
     /// need little exploration of their own.
     fn for_grid(starts: Option<usize>, cell_count: usize, row_count: usize) -> Self {
+        let is_cheap = row_count < 1000;
         let usual = Self {
             starts,
             first_fresh: 8,
             edited: 8,
-            patience: 3,
+            patience: if is_cheap { 8 } else { 3 },
             leader_patience: 40,
             hopeless: f64::INFINITY,
         };
@@ -64,7 +65,7 @@ impl Effort {
             ..=48 => usual,
             _ => Self {
                 first_fresh: 3,
-                patience: usize::from(row_count < 1000),
+                patience: if is_cheap { 2 } else { 0 },
                 leader_patience: 20,
                 hopeless: 8.0,
                 ..usual
@@ -173,7 +174,7 @@ fn transfer<'a, C: Searchable>(
 /// The best cell that is a special case of `cell` and yet fits better.
 fn higher_simpler_cell<'c, 'a, C: Searchable>(
     cell: &Cell<C>,
-    cells: &'c [Cell<'a, C>],
+    cells: impl IntoIterator<Item = &'c Cell<'a, C>>,
 ) -> Option<&'c Cell<'a, C>> {
     let is_special_case = |other: &&Cell<C>| {
         let has_room = other.class_count < cell.class_count && !cell.model.membership.equal;
@@ -181,8 +182,10 @@ fn higher_simpler_cell<'c, 'a, C: Searchable>(
             && other.model.component.is_nested_in(&cell.model.component)
             && cell.best().is_none_or(|fit| fit.log_prior == 0.0)
     };
-    let best =
-        cells.iter().filter(is_special_case).max_by(|a, b| a.objective().total_cmp(&b.objective()));
+    let best = cells
+        .into_iter()
+        .filter(is_special_case)
+        .max_by(|a, b| a.objective().total_cmp(&b.objective()));
     best.filter(|other| other.objective() > cell.objective() + SAME_MAXIMUM)
 }
 
