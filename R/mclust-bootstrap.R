@@ -76,8 +76,8 @@ bootstrap_estimates <- function(object, parameters) {
 
 stack_replicates <- function(replicates, estimates) {
   stack <- function(name, dim, names) {
-    absent <- rep(NA_real_, prod(dim))
-    values <- vapply(replicates, function(replicate) replicate[[name]] %||% absent, absent)
+    values <- matrix(NA_real_, prod(dim), length(replicates))
+    values[, lengths(replicates) > 0] <- as.double(unlist(lapply(replicates, `[[`, name)))
     array(t(values), c(length(replicates), dim), c(list(NULL), names))
   }
   variables <- rownames(estimates$mean)

@@ -131,8 +131,8 @@ cut_tree <- function(tree, groups, classes) {
   if (merges > ncol(tree)) {
     fail("argument", "The hierarchy stops at %d groups, so it has no %d.", max(groups) - ncol(tree), classes)
   }
-  first <- tree[1, seq_len(merges)]
-  second <- tree[2, seq_len(merges)]
+  first <- tree[2L * seq_len(merges) - 1L]
+  second <- tree[2L * seq_len(merges)]
   root <- seq_len(max(groups))
   root[pmax.int(first, second)] <- as.integer(pmin.int(first, second))
   while (!identical(next_root <- root[root], root)) root <- next_root

@@ -45,7 +45,7 @@ list(
     iterations(x, start), iterations(complete, start), "latentmix"
   ),
   job(
-    "One converged start with 20% missing, the same data", 200, values,
+    "One converged start with 20% missing, 5,000 x 6, VVV, 3 classes", 200, values,
     fit_mixture(x, model = "VVV", starts = start), openmx_fit(x, start), "OpenMx"
   ),
   errors_job("faithful", data_set("faithful")), errors_job("bnc", data_set("bnc")),
