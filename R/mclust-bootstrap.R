@@ -39,12 +39,12 @@ MclustBootstrap <- function(object, nboot = 999, type = c("bs", "wlbs", "pb", "j
     control = resampling_control(control, type), seed = check_seed(NULL)
   )
   drawn <- with_progress_bar(verbose, call_engine("resample", c(fit$problem, request), NULL, "Bootstrap"))
-  warn_lost_replicates(sum(lengths(drawn$parameters) == 0), nboot)
+  warn_lost_replicates(sum(!drawn$is_fitted), nboot)
   result <- list(
     G = object$G, modelName = object$modelName, parameters = bootstrap_estimates(object, fit$parameters),
     nboot = nboot, type = type, nonfit = as.double(drawn$failures)
   )
-  result <- c(result, stack_replicates(drawn$parameters, result$parameters))
+  result <- c(result, stack_replicates(drawn, result$parameters))
   structure(result, class = c("latentmix_MclustBootstrap", "MclustBootstrap"))
 }
 
@@ -74,11 +74,11 @@ bootstrap_estimates <- function(object, parameters) {
   )
 }
 
-stack_replicates <- function(replicates, estimates) {
+stack_replicates <- function(drawn, estimates) {
   stack <- function(name, dim, names) {
-    values <- matrix(NA_real_, prod(dim), length(replicates))
-    values[, lengths(replicates) > 0] <- as.double(unlist(lapply(replicates, `[[`, name)))
-    array(t(values), c(length(replicates), dim), c(list(NULL), names))
+    values <- matrix(NA_real_, prod(dim), length(drawn$is_fitted))
+    values[, drawn$is_fitted] <- drawn$parameters[[name]]
+    array(t(values), c(ncol(values), dim), c(list(NULL), names))
   }
   variables <- rownames(estimates$mean)
   classes <- seq_len(ncol(estimates$mean))

@@ -115,7 +115,9 @@ bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
     warning(warningCondition(note, class = "latentmix_warning_collapse"))
   }
   table <- parameter_table(fit)
-  draws <- vapply(Filter(Negate(is.null), result$parameters), pack_parameters, table$estimate, fit)
+  draws <- lapply(result$parameters, matrix, ncol = sum(result$is_fitted))
+  packed <- function(at) pack_parameters(lapply(draws, function(values) values[, at]), fit)
+  draws <- vapply(seq_len(sum(result$is_fitted)), packed, table$estimate)
   bounds <- t(apply(draws, 1, stats::quantile, tails, type = 6, names = FALSE))
   bounds[is_separated(fit, table), ] <- NA
   structure(bounds[is_reported(table), , drop = FALSE], failed = result$failures)

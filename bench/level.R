@@ -34,3 +34,7 @@ rates <- do.call(rbind, Map(rejection_rate, rep(c("V", "EEI", "VVV"), each = 2),
 print_table(rates)
 cat("Pooled:", mean(rates$Rate), "\n\nFive-point items with a ceiling:\n")
 print_table(rejection_rate("EEE", 1, rating_sample, samples %/% 2))
+
+# Here BIC rules the extra class out, so the search of the real data is at its shallowest.
+cat("1,500 rows:\n")
+print_table(rejection_rate("VVV", 2, function(...) normal_sample(..., rows = 1500)))

@@ -30,7 +30,7 @@ test_that("bootstrap replicates keep the missing values", {
   fit <- fit_mixture(x, 1, "EEI")
   request <- list(model = "EEI", parameters = fit$parameters, kind = "pb", replicates = 400, attempts = 1, seed = 1)
   refits <- call_engine("resample", c(fit$problem, request, list(control = em_control(1e-8))))$parameters
-  spread <- apply(sapply(refits, `[[`, "means"), 1, sd)
+  spread <- apply(matrix(refits$means, 2), 1, sd)
   expected <- sqrt(diag(fit$parameters$covariances[, , 1]) / c(300, 30))
   expect_equal(spread / expected, c(1, 1), tolerance = 0.1, ignore_attr = TRUE)
 })

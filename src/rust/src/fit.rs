@@ -53,7 +53,7 @@ impl Candidate {
         match &self.result {
             Err(collapse) => fields.push(("collapse", write::collapse(*collapse))),
             Ok((fit, classification)) => fields.extend([
-                ("parameters", write::parameters(&fit.mixture)),
+                ("parameters", write::parameters(&[&fit.mixture])),
                 ("loglik", r!(fit.log_likelihood())),
                 ("iterations", r!(fit.iterations as i32)),
                 ("converged", r!(fit.converged)),

@@ -84,8 +84,9 @@ pub fn resample(request: &Fields, job: &Job) -> Outcome {
             monitor,
         ))
     })?;
-    let parameters =
-        refits.iter().map(|refit| refit.mixture.as_ref().map_or(r!(NULL), write::parameters));
-    let failures: usize = refits.iter().map(|refit| refit.failures).sum();
-    Ok(list!(parameters = List::from_values(parameters), failures = failures as f64).into())
+    let mixtures: Vec<_> = refits.iter().filter_map(|refit| refit.mixture.as_ref()).collect();
+    let is_fitted = refits.iter().map(|refit| refit.mixture.is_some()).collect_robj();
+    let failures = refits.iter().map(|refit| refit.failures).sum::<usize>() as f64;
+    Ok(list!(parameters = write::parameters(&mixtures), is_fitted = is_fitted, failures = failures)
+        .into())
 }

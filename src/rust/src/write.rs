@@ -2,21 +2,24 @@
 
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
-use latentmix_core::component::gaussian::{Gaussian, Normal};
+use latentmix_core::component::gaussian::Gaussian;
 use latentmix_core::model::Mixture;
 
-pub fn parameters(mixture: &Mixture<Gaussian>) -> Robj {
-    let covariance = |class: &Normal| -> Vec<f64> {
-        let dim = class.mean.len();
-        (0..dim * dim).map(|at| class.covariance.at(at / dim, at % dim)).collect()
-    };
-    list!(
-        proportions = &mixture.proportions,
-        logits = &mixture.logits,
-        means = mixture.classes.iter().flat_map(|class| class.mean.clone()).collect::<Vec<_>>(),
-        covariances = mixture.classes.iter().flat_map(covariance).collect::<Vec<_>>()
-    )
-    .into()
+/// The parameters of one or more mixtures, each kind end to end.
+pub fn parameters(mixtures: &[&Mixture<Gaussian>]) -> Robj {
+    let (mut proportions, mut logits, mut means, mut covariances) =
+        (vec![], vec![], vec![], vec![]);
+    for mixture in mixtures {
+        proportions.extend_from_slice(&mixture.proportions);
+        logits.extend_from_slice(&mixture.logits);
+        for class in &mixture.classes {
+            let dim = class.mean.len();
+            means.extend_from_slice(&class.mean);
+            covariances.extend((0..dim * dim).map(|at| class.covariance.at(at / dim, at % dim)));
+        }
+    }
+    list!(proportions = proportions, logits = logits, means = means, covariances = covariances)
+        .into()
 }
 
 pub fn collapse(collapse: Collapse) -> Robj {
