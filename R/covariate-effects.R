@@ -6,7 +6,8 @@
 #' coefficients have no finite estimate. They are `NA`, and the printed fit names them.
 #'
 #' @param fit A result of [fit_mixture()] with `covariates`.
-#' @param reference The class that the others are compared with; by default the last.
+#' @param reference The number or name of the class that the others are compared with; by default
+#'   the last.
 #' @inheritParams vcov.latentmix_fit
 #' @return A data frame with a row for each other class and term: the log odds ratio (`estimate`)
 #'   with its test and interval, and the `odds.ratio` with its interval.
@@ -25,7 +26,8 @@ covariate_effects <- function(fit, reference = NULL, level = 0.95, type = c("rob
 logit_effects <- function(fit, covariance, reference, level) {
   logits <- fit$parameters$logits
   at <- fit$classes + seq_along(logits)
-  contrast <- reference_contrast(logits, check_reference(reference, fit$classes))
+  contrast <- reference_contrast(logits, check_reference(reference, class_labels(fit)))
+  contrast$rows$class <- class_column(fit, contrast$rows$class)
   is_separated <- separated_logits(fit, contrast$matrix)
   is_unknown <- abs(contrast$matrix) %*% covariance$is_unidentified[at] > 0 & !any(is_separated)
   variance <- rowSums((contrast$matrix %*% covariance$covariance[at, at]) * contrast$matrix)
@@ -33,12 +35,14 @@ logit_effects <- function(fit, covariance, reference, level) {
   odds_ratio_table(contrast$rows, estimate, replace(variance, is_separated | is_unknown, NA), level, fit$problem)
 }
 
-check_reference <- function(reference, class_count) {
-  if (is.null(reference)) return(class_count)
-  if (!is_whole(reference) || length(reference) != 1 || !reference %in% seq_len(class_count)) {
-    fail("argument", "`reference` must be a class from 1 to %d.", class_count)
+# The number of the reference class. `classes` is their labels, or their count.
+check_reference <- function(reference, classes) {
+  labels <- if (is.character(classes)) classes else seq_len(classes)
+  number <- match_classes(reference %||% length(labels), labels)
+  if (length(number) != 1 || is.na(number)) {
+    fail("argument", "`reference` must be a class from 1 to %d, or its name.", length(labels))
   }
-  reference
+  number
 }
 
 # The matrix that takes logits (terms by classes) to their differences from the reference class's.

@@ -14,7 +14,8 @@ covariate_effects(
 \arguments{
 \item{fit}{A result of \code{\link[=fit_mixture]{fit_mixture()}} with \code{covariates}.}
 
-\item{reference}{The class that the others are compared with; by default the last.}
+\item{reference}{The number or name of the class that the others are compared with; by default
+the last.}
 
 \item{level}{The confidence level.}
 

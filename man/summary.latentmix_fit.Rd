@@ -12,7 +12,8 @@
 \item{type}{\code{"robust"} for the sandwich, \code{"observed"} for the inverse of the observed
 information, or \code{"outer"} for the inverse of the outer product of the scores.}
 
-\item{reference}{The class that the others are compared with; by default the last.}
+\item{reference}{The number or name of the class that the others are compared with; by default
+the last.}
 
 \item{...}{Ignored.}
 }

@@ -33,7 +33,8 @@ it by its posterior.}
 \item{se}{\code{"corrected"} adds the uncertainty of the fit's own estimates (Bakk, Oberski and
 Vermunt 2014). \code{"fixed"} takes the classification errors as known, as Mplus does.}
 
-\item{reference}{The class that the others are compared with; by default the last.}
+\item{reference}{The number or name of the class that the others are compared with; by default
+the last.}
 
 \item{level}{The confidence level.}
 
