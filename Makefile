@@ -5,7 +5,7 @@ export CARGO_TARGET_DIR := $(CACHE)/cargo
 export R_LIBS := $(CACHE)/library$(if $(R_LIBS),:$(R_LIBS))
 export PATH := $(HOME)/.cargo/bin:$(PATH)
 
-.PHONY: demo test bench install docs
+.PHONY: demo test bench install docs dist site
 
 demo:
 	sh tools/setup.sh run
@@ -27,3 +27,10 @@ install:
 
 docs:
 	Rscript -e 'roxygen2::roxygenise(load_code = "source")'
+
+dist:
+	sh tools/setup.sh check
+	Rscript tools/dist.R
+
+site: install
+	Rscript -e 'pkgdown::build_site(install = FALSE, preview = FALSE)'

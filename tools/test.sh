@@ -22,10 +22,11 @@ rust_tests() {
   in_rust test --release --locked --package latentmix-core 2>&1 | tee "$scratch/rust.log"
 }
 
+# The build knits the vignettes, so the check need not.
 r_cmd_check() (
   cd "$scratch" &&
     R CMD build "$root" &&
-    R CMD check --no-tests --no-manual latentmix_*.tar.gz &&
+    R CMD check --no-tests --no-manual --no-vignettes latentmix_*.tar.gz &&
     ! grep -E '^Status:.*(WARNING|ERROR)' latentmix.Rcheck/00check.log
 )
 
