@@ -48,9 +48,8 @@ check_nested <- function(inner, outer) {
   if (!identical(rows_of(inner$problem), rows_of(outer$problem))) {
     fail("argument", "The fits differ in their rows, variables, weights, clusters or rounding.")
   }
-  describe <- function(fit) list(model = fit$model, constraints = fit$problem$constraints)
-  request <- list(inner = describe(inner), outer = describe(outer), variables = length(inner$variables))
-  is_nested <- call_engine("is_nested", request) && has_nested_membership(inner$problem, outer$problem)
+  is_nested <- identical(inner$problem$family$name, outer$problem$family$name) &&
+    family_of(inner$problem)$is_nested(inner, outer) && has_nested_membership(inner$problem, outer$problem)
   if (!is_nested || chosen_candidate(inner)$npar == chosen_candidate(outer)$npar) {
     fail("argument", "Neither fit is a special case of the other. Compare them by BIC.")
   }

@@ -22,18 +22,28 @@ climb_candidates <- function(problem, models, start, control, threads = NULL) {
 }
 
 new_candidate <- function(result, model, classes, one_class_loglik, problem) {
-  variables <- names(problem$columns)
+  variables <- names(c(problem$columns, problem$given))
   if (is.null(result$parameters)) {
     result$collapse$variable <- variables[result$collapse$variable][1]
   } else {
-    result$parameters <- shape_parameters(result$parameters, variables, names(problem$covariates))
+    result$parameters <- shape_parameters(result$parameters, problem)
   }
-  c(list(model = model, classes = classes, one_class_loglik = one_class_loglik), result)
+  candidate <- c(list(model = model, classes = classes, one_class_loglik = one_class_loglik), result)
+  if (!is.null(problem$family) && !is.null(result$parameters)) {
+    candidate$caveat <- family_of(problem)$caveat(candidate, problem)
+  }
+  candidate
 }
 
-shape_parameters <- function(parameters, variables, terms = NULL) {
+shape_parameters <- function(parameters, problem) {
+  variables <- names(problem$columns)
+  terms <- names(problem$covariates)
   dim <- length(variables)
-  classes <- as.character(seq_len(length(parameters$means) / dim))
+  classes <- as.character(seq_len(length(parameters$proportions) - !is.null(problem$noise)))
+  if (length(parameters$values) > 0) {
+    parameters$values <- matrix(parameters$values, ncol = length(classes), dimnames = list(NULL, classes))
+    parameters <- family_of(problem)$moments(parameters, problem)
+  }
   shaped <- list(
     proportions = stats::setNames(parameters$proportions, c(classes, "noise")[seq_along(parameters$proportions)]),
     means = matrix(parameters$means, dim, dimnames = list(variables, classes)),
@@ -42,6 +52,7 @@ shape_parameters <- function(parameters, variables, terms = NULL) {
     )
   )
   if (length(terms) > 0) shaped$logits <- matrix(parameters$logits, length(terms), dimnames = list(terms, classes))
+  if (length(parameters$values) > 0) shaped$values <- parameters$values
   shaped
 }
 
@@ -60,7 +71,7 @@ candidate_label <- function(candidate) {
 
 candidate_status <- function(candidate) {
   if (!is.null(candidate$collapse)) return(paste("no admissible fit:", collapse_cause(candidate$collapse)))
-  if (candidate$converged) "ok" else "not converged"
+  if (candidate$converged) candidate$caveat %||% "ok" else "not converged"
 }
 
 collapse_cause <- function(collapse) {
@@ -76,13 +87,9 @@ collapse_cause <- function(collapse) {
 
 rounding_advice <- "For scores in steps, `rounding` gives a likelihood that cannot collapse on ties."
 
-fail_collapsed <- function(candidates) {
+fail_collapsed <- function(candidates, problem = NULL) {
   candidate <- candidates[[1]]
-  fail(
-    "collapse", "%s has %s.%s Try fewer classes, or a `model` with equal variances, such as %s.%s",
-    candidate_label(candidate), candidate_status(candidate),
-    if (length(candidates) > 1) " Nor has any other candidate." else "",
-    if (nchar(candidate$model) == 1) "\"E\"" else "\"EEI\"",
-    if (candidate$collapse$kind == "below_resolution") paste0(" ", rounding_advice) else ""
-  )
+  advice <- c(if (length(candidates) > 1) "Nor has any other candidate.", family_of(problem)$collapse_advice(candidate))
+  advice <- paste(advice, collapse = " ")
+  fail("collapse", "%s has %s. %s", candidate_label(candidate), candidate_status(candidate), advice)
 }

@@ -3,13 +3,17 @@ fit_concerns <- function(fit) {
   candidate <- chosen_candidate(fit)
   c(
     edge_concern(fit), search_concern(candidate), size_concerns(candidate, fit$n),
-    recording_concern(fit), separation_note(parameter_table(fit)$term[is_separated(fit)]),
-    few_clusters_note(fit$problem), unlist(Map(missing_code_concern, fit$problem$columns, fit$variables))
+    family_of(fit$problem)$concerns(fit), separation_note(parameter_table(fit)$term[is_separated(fit)]),
+    few_clusters_note(fit$problem)
   )
 }
 
 few_clusters_note <- function(problem) {
   if (cluster_count(problem) %in% 2:29) "With fewer than 30 clusters, standard errors tend to be too small."
+}
+
+missing_code_concerns <- function(fit) {
+  unlist(Map(missing_code_concern, fit$problem$columns, fit$variables))
 }
 
 # An extreme value of nines that is far from all the others.

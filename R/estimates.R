@@ -32,5 +32,5 @@ nobs.latentmix_fit <- function(object, ...) {
 reported_estimates <- function(fit) {
   table <- parameter_table(fit)
   table$estimate[is_separated(fit, table)] <- NA
-  table[is_reported(table), ]
+  table[table$is_reported, ]
 }

@@ -81,71 +81,12 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
   check_no_dots(...)
   if (missing(data)) fail("argument", "`data` is missing.")
   frame <- as_plain_frame(data)
-  weights <- column_or_value(substitute(weights), weights, frame)
-  cluster <- column_or_value(substitute(cluster), cluster, frame)
-  indicators <- choose_indicators(frame, variables, list(covariates, weights, cluster), !is.null(dim(data)))
-  models <- check_models(model %||% if (!is.null(rounding)) c("EEI", "VVI"), length(indicators))
-  problem <- add_weights(list(columns = indicators), weights, weight_type, frame)
-  design <- if (!is.null(covariates)) new_design(covariates, frame, row_weights(problem) > 0)
-  check_not_indicators(all.vars(design$terms), names(indicators))
-  problem$covariates <- design_columns(design, frame)
-  problem <- add_clusters(normalize_weights(problem), cluster, frame)
-  check_variation(usable_columns(problem))
-  problem$rounding <- read_rounding(rounding, indicators, models)
-
-  is_count <- is.null(starts) || (is.numeric(starts) && length(starts) == 1)
-  start <- if (!is_count) read_start_values(starts, problem)
-  counts <- check_class_counts(if (is_count || !missing(classes)) classes, start)
-  problem$constraints <- read_constraints(constraints, names(indicators), models, counts)
-  control <- em_control(check_fraction(tolerance, "tolerance"))
-  seed <- check_seed(seed)
-  found <- if (is_count) {
-    if (!is.null(starts)) starts <- check_count(starts, "starts", limits$starts)
-    search_candidates(problem, models, counts, control, seed, starts, threads)
-  } else {
-    # Plain EM steps decide which maximum the user's start leads to, as in other programs.
-    control$accelerate_below <- 1e-8
-    climb_candidates(problem, models, start, control, threads)
-  }
-  check_independent(found$candidates, indicators)
-  new_fit(found, problem, frame, seed, design)
-}
-
-# Without `variables`, the indicators are all columns that no other argument names.
-choose_indicators <- function(frame, variables, arguments, is_table) {
-  named <- unlist(c(Filter(is.character, arguments[1]), lapply(arguments, columns_named_by)))
-  indicators <- read_indicators(frame, check_variables(variables %||% names(frame)[!names(frame) %in% named], frame))
-  check_variation(indicators)
-  if (is.null(variables) && is_table) check_no_identifier(indicators)
-  indicators
-}
-
-check_class_counts <- function(classes, start) {
-  counts <- sort(unique(check_counts(classes %||% start$classes, "classes", limits$classes)))
-  if (!is.null(start) && !identical(counts, start$classes)) {
-    fail("argument", "`starts` has %s, so `classes` must be that.", count_of_classes(start$classes))
-  }
-  counts
-}
-
-new_fit <- function(found, problem, frame, seed, design = NULL) {
-  fit <- list(
-    format_version = format_version, variables = names(problem$columns),
-    n = sample_size(problem), seed = seed, data = frame, problem = problem, design = design,
-    recording = found$recording, candidates = found$candidates
+  options <- list(
+    classes = if (!missing(classes)) classes, model = model, variables = variables, is_table = !is.null(dim(data)),
+    covariates = covariates, weights = column_or_value(substitute(weights), weights, frame),
+    weight_type = weight_type, cluster = column_or_value(substitute(cluster), cluster, frame),
+    constraints = constraints, rounding = rounding, starts = starts, tolerance = tolerance, seed = seed,
+    threads = threads
   )
-  choose_fit(structure(fit, class = "latentmix_fit"))
-}
-
-# Linear dependence makes every fit of a model with covariances fail, so it is looked for only then.
-check_independent <- function(candidates, indicators) {
-  models <- field(candidates, "model", "")
-  failed <- setdiff(models, models[is_fitted(candidates)])
-  dependent <- if (!all(is_diagonal_model(failed))) dependent_columns(indicators)
-  if (length(dependent) > 0) {
-    fail(
-      "data", "%s are linearly dependent, as when one is a total of others. %s",
-      quote_names(dependent), "Leave one out, or use a `model` without covariances, such as \"VVI\"."
-    )
-  }
+  fit_measured(measure_variables(frame, options), frame, options, classes)
 }

@@ -79,7 +79,7 @@ choose_fit <- function(fit, classes = NULL, model = NULL, by = "BIC") {
   fit <- as_fit(fit)
   by <- check_choice(by, "by", criteria)
   rows <- select_rows(fit, classes, model)
-  if (!any(is_fitted(fit$candidates[rows]))) fail_collapsed(fit$candidates[rows])
+  if (!any(is_fitted(fit$candidates[rows]))) fail_collapsed(fit$candidates[rows], fit$problem)
   row <- best_row(fit_table(fit), by, rows)
   if (is.na(row)) fail("argument", "No candidate has a value for `%s`. Choose `by` another.", by)
   fit$chosen <- row
@@ -92,7 +92,7 @@ choose_fit <- function(fit, classes = NULL, model = NULL, by = "BIC") {
 # The rows of the table with these class counts and models; NULL stands for any.
 select_rows <- function(fit, classes, model) {
   if (!is.null(classes)) classes <- check_counts(classes, "classes", limits$classes)
-  if (!is.null(model)) model <- check_models(model, length(fit$variables))
+  if (!is.null(model)) model <- family_of(fit$problem)$model_codes(model, fit)
   matches <- function(wanted, name, absent) {
     present <- field(fit$candidates, name, absent)
     if (!all(wanted %in% present)) {

@@ -53,7 +53,7 @@ gpcm <- function(data = NULL, G = 1:3, mnames = NULL, start = 2, label = NULL, v
   fits[c("candidates", "problem", "rows", "seed")] <- list(
     with_keys(fits$candidates)[cells$key], problem, data$rows, seed
   )
-  in_mclust_terms(check_independent(fits$candidates, data$columns))
+  in_mclust_terms(check_independent(fits$candidates, data["columns"]))
   fit <- in_mclust_terms(as_native_fit(fits))
   is_unfitted <- !is_fitted(fits$candidates)
   if (check_flag(pwarning, "pwarning") && any(is_unfitted)) warn_unfitted(fits$candidates[is_unfitted])

@@ -52,18 +52,20 @@ check_covariance_type <- function(type, fit) {
   type
 }
 
-# The covariance of the packed parameters, which of them are not identified, and the factor by
-# which the robust test of a nested model is scaled.
+# The `covariance` of the rows of the parameter table, and which of them are not identified; a
+# `root` of the packed parameters' covariance; and the factor by which robust tests are scaled.
 fit_covariance <- function(fit, type = "robust") {
   information <- measure_information(fit, list(chosen_candidate(fit)))
   own <- information$fits[[1]]
   jacobian <- with_average_proportions(own$jacobian, fit)
-  inverted <- invert_information(if (type == "outer") information$outer else own$observed, own$complete, jacobian)
+  reported <- report_jacobian(jacobian, fit)
+  inverted <- invert_information(if (type == "outer") information$outer else own$observed, own$complete, reported)
   free <- inverted$inverse
   if (type == "robust") free <- free %*% information$outer %*% free
-  covariance <- jacobian %*% tcrossprod(free, jacobian)
+  covariance <- reported %*% tcrossprod(free, reported)
   list(
     covariance = (covariance + t(covariance)) / 2, is_unidentified = inverted$is_involved,
+    root = function() jacobian %*% matrix_root(free),
     scaling = sum(inverted$inverse * information$outer) / ncol(free)
   )
 }

@@ -95,7 +95,7 @@ bic_table <- function(data, counts, models, settings, earlier, verbose) {
   fits <- with_progress_bar(verbose, complete_fits(fits, data, models, counts, settings))
   table <- new_criterion_table(fits, "BIC")
   if (anyNA(table)) {
-    in_mclust_terms(check_independent(fits$candidates, data$columns))
+    in_mclust_terms(check_independent(fits$candidates, data["columns"]))
     if (settings$warn) warn_unfitted(fits$candidates[is.na(table)])
   }
   table

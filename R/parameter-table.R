@@ -1,53 +1,51 @@
 # The parameters in the engine's packed order, and under the names that users see.
 
-# The lower triangle of a covariance matrix by rows, or its diagonal.
-covariance_entries <- function(fit) {
-  variables <- seq_along(fit$variables)
-  if (is_diagonal_model(fit$model)) return(cbind(variables, variables))
-  cbind(rep(variables, variables), sequence(variables))
-}
-
-# The proportions, the logits, and then class by class the means and covariance entries.
+# The proportions, the logits, and then class by class the family's coordinates.
 pack_parameters <- function(parameters, fit) {
-  dim <- length(fit$variables)
-  entries <- covariance_entries(fit)
-  covariances <- matrix(parameters$covariances, dim^2)[(entries[, 1] - 1) * dim + entries[, 2], , drop = FALSE]
-  unname(c(parameters$proportions, parameters$logits, rbind(matrix(parameters$means, dim), covariances)))
+  unname(c(parameters$proportions, parameters$logits, family_of(fit$problem)$pack(parameters, fit)))
 }
 
 unpack_parameters <- function(packed, fit) {
   parameters <- fit$parameters
-  kind <- parameter_table(fit)$kind
-  parameters$proportions[] <- packed[kind == "proportion"]
-  if (!is.null(parameters$logits)) parameters$logits[] <- packed[kind == "logit"]
-  parameters$means[] <- packed[kind == "mean"]
-  entries <- covariance_entries(fit)
-  classes <- rep(seq_len(fit$classes), each = nrow(entries))
-  at <- cbind(entries[, 1], entries[, 2], classes)
-  parameters$covariances[rbind(at, at[, c(2, 1, 3)])] <- packed[endsWith(kind, "variance")]
-  parameters
+  width <- length(parameters$proportions)
+  parameters$proportions[] <- packed[seq_len(width)]
+  if (!is.null(parameters$logits)) parameters$logits[] <- packed[width + seq_along(parameters$logits)]
+  own <- family_of(fit$problem)$unpack(packed[-seq_len(width + length(parameters$logits))], fit)
+  replace(parameters, names(own), own)
 }
 
-# A row for each packed parameter.
+# The packed parameters, with the family's coordinates turned into what it reports.
+report_parameters <- function(parameters, fit) {
+  family <- family_of(fit$problem)
+  unname(c(parameters$proportions, parameters$logits, family$report(as.vector(family$pack(parameters, fit)), fit)))
+}
+
+# The rows of `jacobian`, which are packed parameters, turned likewise.
+report_jacobian <- function(jacobian, fit) {
+  family <- family_of(fit$problem)
+  slopes <- family$report_jacobian(as.vector(family$pack(fit$parameters, fit)), fit)
+  if (is.null(slopes)) return(jacobian)
+  shared <- seq_len(length(fit$parameters$proportions) + length(fit$parameters$logits))
+  rbind(jacobian[shared, , drop = FALSE], slopes %*% jacobian[-shared, , drop = FALSE])
+}
+
+# A row for each of those. The last class's logits are 0 by definition, and are not reported.
 parameter_table <- function(fit) {
+  estimate <- report_parameters(fit$parameters, fit)
   classes <- seq_len(fit$classes)
-  entries <- matrix(fit$variables[covariance_entries(fit)], ncol = 2)
-  is_variance <- entries[, 1] == entries[, 2]
-  kinds <- c(rep("mean", length(fit$variables)), ifelse(is_variance, "variance", "covariance"))
-  variables <- c(fit$variables, ifelse(is_variance, entries[, 1], paste(entries[, 2], entries[, 1], sep = ", ")))
   terms <- rownames(fit$parameters$logits)
-  width <- length(fit$parameters$proportions)
-  class <- c(seq_len(width), rep(classes, each = length(terms)), rep(classes, each = length(kinds)))
-  kind <- c(rep("proportion", width), rep("logit", length(fit$parameters$logits)), rep(kinds, fit$classes))
-  variable <- c(rep(NA, width), rep(terms, fit$classes), rep(variables, fit$classes))
+  counts <- c(proportion = length(fit$parameters$proportions), logit = length(fit$parameters$logits))
+  slot_count <- length(estimate) - sum(counts)
+  slots <- lapply(family_of(fit$problem)$slots(fit), rep_len, slot_count)
+  of_logits <- rep(classes, each = length(terms))
+  class <- c(seq_len(counts[[1]]), of_logits, rep(classes, each = slot_count / fit$classes))
+  kind <- c(rep(names(counts), counts), slots$kind)
+  variable <- c(rep(NA, counts[[1]]), rep(terms, fit$classes), slots$variable)
   index <- paste0(ifelse(is.na(variable), "", paste0(variable, ", ")), names(fit$parameters$proportions)[class])
+  term <- replace(sprintf("%s[%s]", kind, index), sum(counts) + seq_along(slots$term), slots$term)
   new_frame(list(
-    term = sprintf("%s[%s]", kind, index), class = class, kind = kind, variable = variable,
-    estimate = pack_parameters(fit$parameters, fit)
+    term = term, class = class, kind = kind, variable = variable, estimate = estimate,
+    range = c(rep(c("unit", "real"), counts), slots$range %||% rep("real", slot_count)),
+    is_reported = c(rep(TRUE, counts[[1]]), of_logits < fit$classes, slots$is_reported %||% rep(TRUE, slot_count))
   ))
-}
-
-# The last class's logits are 0 by definition, and are not reported.
-is_reported <- function(table) {
-  table$kind != "logit" | table$class < max(table$class)
 }

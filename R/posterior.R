@@ -29,8 +29,8 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
   if (!is.null(newdata)) {
     frame <- match_new_data(newdata, fit$variables)
     if (!is.null(fit$design)) check_new_covariates(fit$design, frame, fit$data)
-    problem$columns <- read_indicators(frame, fit$variables)
-    check_recorded(problem$columns, problem$rounding)
+    rows <- family_of(problem)$read_rows(frame, fit)
+    problem[names(rows)] <- rows
     problem$covariates <- design_columns(fit$design, frame)
     problem$labels <- NULL
   }

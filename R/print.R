@@ -5,21 +5,21 @@ print.latentmix_fit <- function(x, ...) {
   print(format_fit_table(table, x$chosen), row.names = FALSE)
   if (nrow(table) > 1) cat("", "Preferred by", preference_lines(table), sep = "\n")
   has_ties <- any(vapply(x$candidates, function(one) identical(one$collapse$kind, "below_resolution"), TRUE))
-  print_notes(c(status_notes(table), if (has_ties && is.null(x$problem$rounding)) rounding_advice, fit_concerns(x)))
+  can_round <- has_ties && is.null(x$problem$family) && is.null(x$problem$rounding)
+  print_notes(c(status_notes(table), if (can_round) rounding_advice, fit_concerns(x)))
   invisible(x)
 }
 
 fit_heading <- function(fit) {
   candidate <- chosen_candidate(fit)
+  family <- family_of(fit$problem)
   is_choice <- length(fit$candidates) > 1 && !is.na(fit$chosen_by)
   c(
-    sprintf(
-      "Gaussian mixture of %s on %s", count_of(fit$n, "row"), quote_names(fit$variables, 5)
-    ),
+    sprintf("%s of %s on %s", family$title(fit), count_of(fit$n, "row"), quote_names(fit$variables, 5)),
     describe_rows(fit$problem),
     sprintf(
       "%s: %s (%s)", if (is_choice) paste("Best by", fit$chosen_by) else "Model",
-      candidate_label(candidate), describe_model(fit$model)
+      candidate_label(candidate), family$describe_model(fit)
     ),
     sprintf(
       "Log-likelihood %.3f, reached by %d of %s", fit$loglik, candidate$maxima$count[1],

@@ -1,11 +1,13 @@
 # A problem is what all candidates of a fit share. The engine reads these fields, each of which
 # has every input row:
 #   columns      the indicators, a named list of doubles with NA for missing
+#   given        columns that the classes are conditioned on, such as predictors, likewise
 #   covariates   the design matrix for class membership, likewise
 #   weights      case weights; `frequencies` is TRUE if they count rows
 #   clusters     integer codes
 #   labels       known classes counted from 1, with 0 for unknown
 # and these:
+#   family       see family.R
 #   rounding     list(step, floor, ceiling), each with a value for every variable
 #   constraints  list(variables, values) for each constrained mean or covariance
 #   equal        TRUE to hold the proportions equal
@@ -17,9 +19,10 @@
 unusable_rows <- function(problem) {
   gaps <- function(columns, combine) Reduce(combine, lapply(columns, is.na))
   has_complete_column <- !all(vapply(problem$columns, anyNA, TRUE))
+  conditions <- c(problem$covariates, problem$given)
   list(
     `no value on any variable` = if (!has_complete_column) gaps(problem$columns, `&`),
-    `a missing covariate` = if (!is.null(problem$covariates)) gaps(problem$covariates, `|`),
+    `a missing covariate` = if (length(conditions) > 0) gaps(conditions, `|`),
     `a weight of 0` = if (!is.null(problem$weights)) problem$weights == 0
   )
 }
@@ -33,7 +36,7 @@ row_weights <- function(problem) {
 
 sample_size <- function(problem) {
   first <- problem$columns[[1]]
-  if (is.null(problem$weights) && is.null(problem$covariates) && !anyNA(first)) return(length(first))
+  if (all(lengths(problem[c("weights", "covariates", "given")]) == 0) && !anyNA(first)) return(length(first))
   if (isTRUE(problem$frequencies)) sum(row_weights(problem)) else sum(row_weights(problem) > 0)
 }
 

@@ -15,12 +15,13 @@ simulate.latentmix_fit <- function(object, nsim = 1, seed = NULL, n = nobs(objec
   check_no_dots(...)
   fit <- as_fit(object)
   check_can_simulate(fit$problem)
-  rows <- if (!is.null(fit$design)) covariate_rows(fit$problem, check_count(n, "n", limits$simulated_values))
-  covariates <- if (!is.null(rows)) lapply(fit$problem$covariates, `[`, rows)
-  samples <- draw_samples(fit$parameters, n, nsim, check_seed(seed), covariates)
-  given <- lapply(fit$data[all.vars(fit$design$terms)], `[`, rows)
+  family <- family_of(fit$problem)
+  conditions <- Filter(length, fit$problem[c("covariates", "given")])
+  rows <- if (length(conditions) > 0) covariate_rows(fit$problem, check_count(n, "n", limits$simulated_values))
+  samples <- draw_samples(fit$parameters, n, nsim, check_seed(seed), fit, lapply(conditions, lapply, `[`, rows))
+  given <- lapply(fit$data[union(all.vars(fit$design$terms), family$given_names(fit))], `[`, rows)
   frames <- lapply(samples, function(sample) {
-    columns <- stats::setNames(apply_rounding(sample$columns, fit$problem), fit$variables)
+    columns <- family$decode(stats::setNames(sample$columns, fit$variables), fit)
     structure(new_frame(c(columns, given)), classes = sample$classes)
   })
   if (nsim == 1) frames[[1]] else frames
@@ -39,9 +40,14 @@ covariate_rows <- function(problem, count) {
   findInterval(at * ends[length(ends)], ends) + 1L
 }
 
-draw_samples <- function(parameters, n, nsim, seed, covariates = NULL) {
+# Without a `fit`, the classes are normal. `conditions` holds the rows' `covariates` and `given` columns.
+draw_samples <- function(parameters, n, nsim, seed, fit = NULL, conditions = NULL) {
   nsim <- check_count(nsim, "nsim", limits$replicates)
   n <- check_count(n, "n", limits$simulated_values %/% (nrow(parameters$means) * nsim))
-  request <- list(parameters = parameters, rows = n, samples = nsim, seed = seed, covariates = covariates)
-  call_engine("simulate", request)
+  problem <- fit$problem %||% list(columns = rep(list(c(0, 1)), nrow(parameters$means)))
+  request <- list(
+    model = fit$model %||% "VVV", parameters = parameters, frame = c(list(rows = n), conditions), samples = nsim,
+    seed = seed
+  )
+  call_engine("simulate", c(problem, request))
 }

@@ -35,7 +35,7 @@ vcov.latentmix_fit <- function(object, type = c("robust", "observed", "outer"), 
 # The reported rows of the parameter table, and their covariance with NA for what is not identified.
 estimates_with_covariance <- function(fit, covariance) {
   table <- reported_estimates(fit)
-  at <- match(table$term, parameter_table(fit)$term)
+  at <- as.integer(rownames(table))
   is_unknown <- covariance$is_unidentified[at] | is.na(table$estimate)
   matrix <- covariance$covariance[at, at, drop = FALSE]
   matrix[is_unknown, ] <- NA
@@ -98,8 +98,7 @@ wald_interval <- function(estimate, variance, level, problem, range = "real") {
 }
 
 bounded_interval <- function(estimates, level, problem) {
-  range <- c(proportion = "unit", variance = "positive")[estimates$table$kind]
-  wald_interval(estimates$table$estimate, estimates$variance, level, problem, replace(range, is.na(range), "real"))
+  wald_interval(estimates$table$estimate, estimates$variance, level, problem, estimates$table$range)
 }
 
 bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
@@ -116,9 +115,9 @@ bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
   }
   table <- parameter_table(fit)
   draws <- lapply(result$parameters, matrix, ncol = sum(result$is_fitted))
-  packed <- function(at) pack_parameters(lapply(draws, function(values) values[, at]), fit)
-  draws <- vapply(seq_len(sum(result$is_fitted)), packed, table$estimate)
+  reported <- function(at) report_parameters(lapply(draws, function(values) values[, at]), fit)
+  draws <- vapply(seq_len(sum(result$is_fitted)), reported, table$estimate)
   bounds <- t(apply(draws, 1, stats::quantile, tails, type = 6, names = FALSE))
   bounds[is_separated(fit, table), ] <- NA
-  structure(bounds[is_reported(table), , drop = FALSE], failed = result$failures)
+  structure(bounds[table$is_reported, , drop = FALSE], failed = result$failures)
 }

@@ -1,10 +1,10 @@
 # Start values as the engine takes them: list(classes, memberships) or list(classes, parameters).
-read_start_values <- function(starts, problem) {
+read_start_values <- function(starts, problem, options = NULL) {
   indicators <- problem$columns
   if (inherits(starts, c("latentmix_fit", "latentmix_Mclust"))) starts <- as_fit(starts)$parameters
   if (is.data.frame(starts)) starts <- as.matrix(starts)
   if (is.list(starts)) {
-    parameters <- check_parameters(starts, names(indicators))
+    parameters <- family_of(problem)$read_start(starts, problem, options)
     parameters$logits <- start_logits(starts$logits, names(problem$covariates), length(parameters$proportions))
     return(list(classes = length(parameters$proportions), parameters = parameters))
   }
@@ -42,6 +42,16 @@ check_memberships <- function(memberships, argument = "starts") {
     all(is.finite(memberships) & memberships >= 0) && all(rowSums(memberships) > 0)
   if (!is_valid) fail("argument", "Each row of `%s` must hold class probabilities.", argument)
   memberships / rowSums(memberships)
+}
+
+# Outside the normal family, a list of start values must come from a fit of the same model.
+check_packed_start <- function(parameters, problem) {
+  is_complete <- is_finite_numbers(parameters$proportions) && is_finite_numbers(parameters$values) &&
+    identical(ncol(parameters$values), length(parameters$proportions)) && all(parameters$proportions > 0)
+  if (!is_complete || !identical(rownames(parameters$means), names(problem$columns))) {
+    fail("argument", "As a list, `starts` must be the `parameters` of a fit of the same family and variables.")
+  }
+  list(proportions = parameters$proportions / sum(parameters$proportions), values = parameters$values)
 }
 
 check_parameter_sizes <- function(parameters, dim) {

@@ -18,19 +18,16 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
     latentmix_error_limit = identity, latentmix_error_argument = identity
   )
   has_errors <- !inherits(covariance, "error")
-  estimates <- if (has_errors) estimates_with_covariance(fit, covariance)
-  errors <- sqrt(estimates$variance %||% rep(NA_real_, nrow(table)))
-  by_class <- function(values, kind) replace(fit$parameters$means, TRUE, values[table$kind == kind])
+  estimates <- if (has_errors) estimates_with_covariance(fit, covariance) else estimates_without_covariance(table)
   has_effects <- has_errors && !is.null(fit$parameters$logits) && fit$classes > 1
   summary <- list(
     heading = fit_heading(fit), criteria = fit_table(fit)[fit$chosen, ], type = type,
     sizes = new_frame(list(
       class = names(fit$parameters$proportions), proportion = unname(fit$parameters$proportions),
-      std.error = errors[table$kind == "proportion"], modal_count = chosen_candidate(fit)$modal_sizes
+      std.error = sqrt(estimates$variance[table$kind == "proportion"]),
+      modal_count = chosen_candidate(fit)$modal_sizes
     )),
-    means = fit$parameters$means, variances = by_class(table$estimate, "variance"),
-    errors = list(means = by_class(errors, "mean"), variances = by_class(errors, "variance")),
-    correlations = if (!is_diagonal_model(fit$model)) lapply(asplit(fit$parameters$covariances, 3), stats::cov2cor),
+    family = fit$problem$family["name"],
     effects = if (has_effects) logit_effects(fit, covariance, reference, 0.95),
     reference = check_reference(reference, fit$classes),
     concerns = c(
@@ -38,7 +35,11 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
       unidentified_note(setdiff(estimates$unidentified, table$term[is.na(table$estimate)]))
     )
   )
-  structure(summary, class = "summary.latentmix_fit")
+  structure(c(summary, family_of(fit$problem)$summarise(fit, estimates)), class = "summary.latentmix_fit")
+}
+
+estimates_without_covariance <- function(table) {
+  list(table = table, variance = rep(NA_real_, nrow(table)))
 }
 
 #' @export
@@ -47,14 +48,9 @@ print.summary.latentmix_fit <- function(x, digits = 4, ...) {
   shown <- Map(format_fixed, x$criteria[c("npar", criteria)], c(0, rep(2, 6), 3, 3))
   print_section("Fit", new_frame(shown), row.names = FALSE)
   print_section("Class sizes", x$sizes, digits = digits, row.names = FALSE)
-  for (part in c("Means", "Variances")) {
-    cells <- format_with_errors(x[[tolower(part)]], x$errors[[tolower(part)]], digits)
-    print_section(sprintf("%s by class (%s standard errors)", part, x$type), cells, quote = FALSE, right = TRUE)
-  }
-  is_shared <- length(unique(x$correlations)) == 1
-  for (class in names(x$correlations)[if (is_shared) 1 else TRUE]) {
-    title <- paste("Correlations in", if (is_shared) "every class" else paste("class", class))
-    print_section(title, round(x$correlations[[class]], 2))
+  tables <- family_of(x)$tables(x, digits)
+  for (title in names(tables)) {
+    print_section(title, tables[[title]], quote = FALSE, right = TRUE, row.names = FALSE)
   }
   if (!is.null(x$effects)) {
     title <- paste("Log odds against class", x$reference)

@@ -92,7 +92,7 @@ assign_classes <- function(fit, settings) {
   shifts <- list()
   if (settings$se == "corrected") {
     packed <- pack_parameters(fit$parameters, fit)
-    shifts <- lapply(asplit(matrix_root(fit_covariance(fit)$covariance), 2), function(direction) {
+    shifts <- lapply(asplit(fit_covariance(fit)$root(), 2), function(direction) {
       moved <- unpack_parameters(packed + 1e-5 * direction, fit)
       tryCatch((table_for(classified_rows(fit, moved)$posterior) - errors) / 1e-5, latentmix_error = function(e) Inf)
     })

@@ -36,7 +36,7 @@ tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c(
   warn_unidentified(estimates)
   table <- estimates$table
   tests <- wald_columns(table$estimate, estimates$variance, fit$problem)
-  is_bounded <- table$kind %in% c("proportion", "variance")
+  is_bounded <- table$range != "real"
   tests[c("statistic", "p.value")] <- lapply(tests[c("statistic", "p.value")], replace, is_bounded, NA)
   interval <- if (check_flag(conf.int, "conf.int")) bounded_interval(estimates, conf.level, fit$problem)
   new_frame(c(table[c("term", "class", "kind", "variable")], tests, interval))

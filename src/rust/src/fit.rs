@@ -1,12 +1,13 @@
 //! The tasks that fit and evaluate mixtures.
 
+use crate::family::Family;
 use crate::job::{Job, Outcome};
+use crate::parameters::Parameters;
 use crate::problem::{self, Problem};
 use crate::read::Fields;
-use crate::write;
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
-use latentmix_core::component::gaussian::{Gaussian, Strictness};
+use latentmix_core::component::gaussian::Strictness;
 use latentmix_core::data::Data;
 use latentmix_core::em::{Classification, Climber, Fit, Pass};
 use latentmix_core::model::Model;
@@ -19,18 +20,32 @@ struct Candidate {
     parameter_count: usize,
     starts: usize,
     maxima: Vec<Maximum>,
-    result: std::result::Result<(Fit<Gaussian>, Classification), Collapse>,
+    result: std::result::Result<Solution, Collapse>,
+}
+
+struct Solution {
+    parameters: Parameters,
+    log_likelihood: f64,
+    iterations: usize,
+    converged: bool,
+    classification: Classification,
 }
 
 impl Candidate {
-    fn new(
-        model: &Model<Gaussian>,
+    fn new<F: Family>(
+        model: &Model<F>,
         class_count: usize,
-        found: search::Outcome<Gaussian>,
+        found: search::Outcome<F>,
         monitor: &Monitor,
     ) -> Self {
-        let classify = |fit: Fit<Gaussian>| {
-            Classification::new(model, &fit.mixture, monitor).map(|c| (fit, c))
+        let classify = |fit: Fit<F>| {
+            Ok(Solution {
+                classification: Classification::new(model, &fit.mixture, monitor)?,
+                parameters: Parameters::of(&model.component, [&fit.mixture]),
+                log_likelihood: fit.log_likelihood(),
+                iterations: fit.iterations,
+                converged: fit.converged,
+            })
         };
         Self {
             parameter_count: model.parameter_count(class_count),
@@ -51,10 +66,10 @@ impl Candidate {
             ("maxima", maxima.into()),
         ];
         match &self.result {
-            Err(collapse) => fields.push(("collapse", write::collapse(*collapse))),
-            Ok((fit, classification)) => fields.extend([
-                ("parameters", write::parameters(&[&fit.mixture])),
-                ("loglik", r!(fit.log_likelihood())),
+            Err(collapse) => fields.push(("collapse", collapse_to_r(*collapse))),
+            Ok(fit @ Solution { classification, .. }) => fields.extend([
+                ("parameters", fit.parameters.to_r()),
+                ("loglik", r!(fit.log_likelihood)),
                 ("iterations", r!(fit.iterations as i32)),
                 ("converged", r!(fit.converged)),
                 ("soft_entropy", r!(classification.entropy)),
@@ -66,9 +81,21 @@ impl Candidate {
     }
 }
 
+fn collapse_to_r(collapse: Collapse) -> Robj {
+    let (kind, variable) = match collapse {
+        Collapse::BelowResolution(variable) => ("below_resolution", Some(variable)),
+        Collapse::Singular(variable) => ("singular", Some(variable)),
+        Collapse::Spurious => ("spurious", None),
+        Collapse::Empty => ("empty", None),
+        Collapse::TooFewRows => ("too_few_rows", None),
+        Collapse::BelowSimpler => ("below_simpler", None),
+    };
+    list!(kind = kind, variable = variable.map(|variable| variable as i32 + 1)).into()
+}
+
 /// The candidates, and how each variable was recorded.
 fn report(candidates: &[Candidate], data: &Data) -> Robj {
-    let scales = data.scales();
+    let scales = &data.scales()[..data.indicator_count()];
     let recording = list!(
         step = scales.iter().map(|scale| scale.step.filter(|_| scale.is_coarse())).collect_robj(),
         floor = scales.iter().map(|scale| scale.floor).collect_robj(),
@@ -83,8 +110,8 @@ fn report(candidates: &[Candidate], data: &Data) -> Robj {
 }
 
 /// The best maximum for each of `models` and `classes`.
-pub fn search(request: &Fields, job: &Job) -> Outcome {
-    let problem = Problem::new(request)?;
+pub fn search<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let problem = Problem::<F>::new(request)?;
     let (codes, class_counts) = (request.texts("models")?, request.counts("classes")?);
     let settings = (request.optional("starts", Fields::count)?, problem::control(request)?);
     let stream = problem::stream(request)?;
@@ -92,7 +119,7 @@ pub fn search(request: &Fields, job: &Job) -> Outcome {
         let data = problem.data();
         let models =
             codes.iter().map(|code| problem.model(code, &data)).collect::<Outcome<Vec<_>>>()?;
-        let found = search::search(&models, &class_counts, settings, stream, monitor);
+        let found = F::fit(&models, &class_counts, settings, stream, monitor);
         let per_model = class_counts.len();
         let candidate = |(at, found)| {
             Candidate::new(&models[at / per_model], class_counts[at % per_model], found, monitor)
@@ -104,20 +131,22 @@ pub fn search(request: &Fields, job: &Job) -> Outcome {
 
 /// The maximum above one start, for each of `models`. The start is `parameters`, or
 /// `memberships` (rows by classes).
-pub fn climb(request: &Fields, job: &Job) -> Outcome {
-    let problem = Problem::new(request)?;
+pub fn climb<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let problem = Problem::<F>::new(request)?;
     let (codes, class_count) = (request.texts("models")?, request.count("classes")?);
     let control = problem::control(request)?;
     let memberships = request.optional("memberships", Fields::numbers)?.unwrap_or_default();
     let parameters = request.optional("parameters", Fields::list)?;
-    let parameters = parameters.map(problem::mixture).transpose()?;
+    let parameters = parameters.map(Parameters::read).transpose()?;
     let (candidates, data) = job.run(|monitor| {
         let data = problem.data();
         let climb = |code: &String| {
             let model = problem.model(code, &data)?;
             let membership = |row, class| memberships[class * problem.row_count() + row];
-            let start =
-                parameters.clone().map_or_else(|| model.estimate(class_count, membership), Ok);
+            let start = match &parameters {
+                Some(parameters) => Ok(parameters.mixture(&model.component)),
+                None => model.estimate(class_count, membership),
+            };
             let fit = start
                 .and_then(|start| Climber::new(&model, class_count, monitor).climb(start, control));
             Ok(Candidate::new(&model, class_count, fit.into(), monitor))
@@ -127,11 +156,27 @@ pub fn climb(request: &Fields, job: &Job) -> Outcome {
     Ok(report(&candidates, &data))
 }
 
+/// `parameters` with class `order[k]` in place `k`; `NULL` if the model cannot express that.
+pub fn renumber<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let (problem, code) = (Problem::<F>::new(request)?, request.text("model")?);
+    let parameters = Parameters::read(request.list("parameters")?)?;
+    let order: Vec<usize> = request.counts("order")?.iter().map(|class| class - 1).collect();
+    let renumbered = job.run(|_| {
+        let data = problem.data();
+        let component = problem.model(&code, &data)?.component;
+        let mut mixture = parameters.mixture(&component);
+        let is_possible = search::renumber(&component, &mut mixture, &order, None);
+        Ok(is_possible.then(|| Parameters::of(&component, [&mixture])))
+    })?;
+    Ok(renumbered.map_or(r!(NULL), |parameters| parameters.to_r()))
+}
+
 /// Each row's posterior and log-density at `parameters`; `NA` for a row that cannot be used.
-pub fn posterior(request: &Fields, job: &Job) -> Outcome {
-    let problem = Problem { strictness: Strictness::Off, ..Problem::new(request)? };
-    let (code, mixture) = (request.text("model")?, problem::mixture(request.list("parameters")?)?);
-    let (rows, width) = (problem.row_count(), mixture.proportions.len());
+pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let problem = Problem { strictness: Strictness::Off, ..Problem::<F>::new(request)? };
+    let (code, parameters) =
+        (request.text("model")?, Parameters::read(request.list("parameters")?)?);
+    let (rows, width) = (problem.row_count(), parameters.proportions.len());
     let (mut posterior, mut log_density) = (r!(Doubles::new(rows * width)), r!(Doubles::new(rows)));
     let probabilities = posterior.as_real_slice_mut().unwrap_or_default();
     let log_densities = log_density.as_real_slice_mut().unwrap_or_default();
@@ -140,7 +185,7 @@ pub fn posterior(request: &Fields, job: &Job) -> Outcome {
     job.run(|monitor| {
         let data = problem.data();
         let model = problem.model(&code, &data)?;
-        let mixture = model.component.adopt(mixture);
+        let mixture = parameters.mixture(&model.component);
         let mut inputs: Vec<_> =
             data.inputs().map(|(input, row)| (row as u32, input as u32)).collect();
         inputs.sort_unstable();

@@ -1,24 +1,26 @@
-//! The tasks behind standard errors and nested tests.
+//! The task behind standard errors.
 
+use crate::family::Family;
 use crate::job::{Job, Outcome};
-use crate::problem::{self, Problem};
+use crate::parameters::Parameters;
+use crate::problem::Problem;
 use crate::read::Fields;
 use extendr_api::prelude::*;
-use latentmix_core::component::gaussian::{Specification, Strictness};
+use latentmix_core::component::gaussian::Strictness;
 use latentmix_core::inference::{CaseScores, Chart, observed_information, outer_product};
 
 /// For each of `fits`, which are parameters of `model`: its `observed` and `complete` information
 /// in free coordinates, and the `jacobian` of its packed parameters. With them comes `outer`, the
 /// summed outer product of all their scores side by side.
-pub fn information(request: &Fields, job: &Job) -> Outcome {
-    let problem = Problem { strictness: Strictness::Off, ..Problem::new(request)? };
+pub fn information<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let problem = Problem { strictness: Strictness::Off, ..Problem::<F>::new(request)? };
     let code = request.text("model")?;
     let fits =
-        request.lists("fits")?.into_iter().map(problem::mixture).collect::<Outcome<Vec<_>>>()?;
+        request.lists("fits")?.into_iter().map(Parameters::read).collect::<Outcome<Vec<_>>>()?;
     let (matrices, outer) = job.run(|monitor| {
         let data = problem.data();
         let model = problem.model(&code, &data)?;
-        let fits: Vec<_> = fits.into_iter().map(|fit| model.component.adopt(fit)).collect();
+        let fits: Vec<_> = fits.iter().map(|fit| fit.mixture(&model.component)).collect();
         let (mut charts, mut scores, mut matrices) = (Vec::new(), Vec::new(), Vec::new());
         for fit in &fits {
             charts.push(Chart::new(&model, fit, monitor)?);
@@ -34,16 +36,4 @@ pub fn information(request: &Fields, job: &Job) -> Outcome {
         list!(observed = observed, complete = complete, jacobian = jacobian)
     };
     Ok(list!(fits = List::from_values(matrices.into_iter().map(to_r)), outer = outer).into())
-}
-
-/// Whether `outer` is `inner` with constraints lifted. Each has a `model` and `constraints`.
-pub fn is_nested(request: &Fields) -> Outcome {
-    let specification = |name| -> Outcome<Specification> {
-        let fields = request.list(name)?;
-        let mut specification =
-            Specification::named(&fields.text("model")?, request.count("variables")?)?;
-        specification.constraints.extend(problem::constraints(fields)?);
-        Ok(specification)
-    };
-    Ok(specification("inner")?.is_nested_in(&specification("outer")?).into())
 }

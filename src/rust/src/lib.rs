@@ -3,16 +3,18 @@
 //! Each function takes a list that the R code has already checked, and returns `list(value = )`
 //! or `list(error = , message = )`: see [`job::guarded`].
 
+mod family;
 mod fit;
 mod inference;
 mod job;
+mod parameters;
 mod partition;
 mod problem;
 mod read;
 mod replicate;
-mod write;
 
 use extendr_api::prelude::*;
+use family::for_family;
 
 /// Runs one of the engine's tasks. `poll(done, planned)` is called while it works, and stops it
 /// by returning anything but `TRUE`.
@@ -23,14 +25,15 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             read::Fields::new(&request).ok_or(job::Failure::Request("not a list".into()))?;
         let job = job::Job::new(&request, poll)?;
         match task {
-            "search" => fit::search(&request, &job),
-            "climb" => fit::climb(&request, &job),
-            "posterior" => fit::posterior(&request, &job),
-            "simulate" => replicate::simulate(&request, &job),
-            "bootstrap_lrt" => replicate::bootstrap_lrt(&request, &job),
-            "resample" => replicate::resample(&request, &job),
-            "information" => inference::information(&request, &job),
-            "is_nested" => inference::is_nested(&request),
+            "search" => for_family!(request, fit::search(&request, &job)),
+            "climb" => for_family!(request, fit::climb(&request, &job)),
+            "posterior" => for_family!(request, fit::posterior(&request, &job)),
+            "renumber" => for_family!(request, fit::renumber(&request, &job)),
+            "simulate" => for_family!(request, replicate::simulate(&request, &job)),
+            "bootstrap_lrt" => for_family!(request, replicate::bootstrap_lrt(&request, &job)),
+            "resample" => for_family!(request, replicate::resample(&request, &job)),
+            "information" => for_family!(request, inference::information(&request, &job)),
+            "is_nested" => family::is_nested(&request),
             "agglomerate" => partition::agglomerate(&request, &job),
             "assign" => partition::assign(&request),
             _ => Err(job::Failure::Request(format!("unknown task `{task}`"))),

@@ -1,23 +1,32 @@
 //! The tasks that simulate.
 
+use crate::family::Family;
 use crate::job::{Job, Outcome};
+use crate::parameters::Parameters;
 use crate::problem::{self, Problem};
 use crate::read::Fields;
-use crate::write;
 use extendr_api::prelude::*;
-use latentmix_core::replicate::Sample;
 use latentmix_core::replicate::lrt::{Replicate, Test};
 use latentmix_core::replicate::resample::{Resampling, Scheme};
+use latentmix_core::replicate::{Frame, Sample};
 
-/// `samples` samples of `rows` rows from `parameters`.
-pub fn simulate(request: &Fields, job: &Job) -> Outcome {
-    let mixture = problem::mixture(request.list("parameters")?)?;
-    let shape = (request.count("rows")?, mixture.classes[0].mean.len());
+/// `samples` samples from `parameters`, for the `rows`, `covariates` and `given` of `frame`.
+pub fn simulate<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let (problem, code) = (Problem::<F>::new(request)?, request.text("model")?);
+    let (parameters, frame) =
+        (Parameters::read(request.list("parameters")?)?, request.list("frame")?);
     let (count, stream) = (request.count("samples")?, problem::stream(request)?);
-    let covariates = request.optional("covariates", Fields::columns)?.unwrap_or_default();
+    let frame = Frame {
+        rows: frame.count("rows")?,
+        covariates: frame.optional("covariates", Fields::columns)?.unwrap_or_default(),
+        given: frame.optional("given", Fields::columns)?.unwrap_or_default(),
+    };
     let samples = job.run(|monitor| {
+        let data = problem.data();
+        let model = problem.model(&code, &data)?;
+        let mixture = parameters.mixture(&model.component);
         let draw = |index| {
-            Ok(Sample::draw(&mixture, &covariates, shape, &mut stream.index(index).generator())?)
+            Ok(Sample::draw(&model, &mixture, &frame, &mut stream.index(index).generator())?)
         };
         (0..count).take_while(|_| !monitor.is_cancelled()).map(draw).collect::<Outcome<Vec<_>>>()
     })?;
@@ -30,13 +39,13 @@ pub fn simulate(request: &Fields, job: &Job) -> Outcome {
 
 /// The replicates of each of `tests`, which hold a `model`, the `parameters` of its smaller fit
 /// and the observed `statistic`.
-pub fn bootstrap_lrt(request: &Fields, job: &Job) -> Outcome {
-    let problem = Problem::new(request)?;
+pub fn bootstrap_lrt<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let problem = Problem::<F>::new(request)?;
     let (replicates, stream) = (request.count("replicates")?, problem::stream(request)?);
     let stop_at_level = request.optional("stop_at_level", Fields::number)?;
     let read_test = |fields: &Fields| {
         let test = Test { observed: fields.number("statistic")?, replicates, stop_at_level };
-        Ok((test, fields.text("model")?, problem::mixture(fields.list("parameters")?)?))
+        Ok((test, fields.text("model")?, Parameters::read(fields.list("parameters")?)?))
     };
     let tests = request.lists("tests")?.into_iter().map(read_test).collect::<Outcome<Vec<_>>>()?;
     let results = job.run(|monitor| {
@@ -44,7 +53,7 @@ pub fn bootstrap_lrt(request: &Fields, job: &Job) -> Outcome {
         let (data, mut results) = (problem.data(), Vec::new());
         for (test, code, null) in tests {
             let model = problem.model(&code, &data)?;
-            results.push(test.run(&model, &model.component.adopt(null), stream, monitor));
+            results.push(test.run(&model, &null.mixture(&model.component), stream, monitor));
         }
         Ok(results)
     })?;
@@ -59,9 +68,9 @@ pub fn bootstrap_lrt(request: &Fields, job: &Job) -> Outcome {
 }
 
 /// Refits of `model`, from `parameters`, to data resampled as `kind` says.
-pub fn resample(request: &Fields, job: &Job) -> Outcome {
-    let (problem, stream) = (Problem::new(request)?, problem::stream(request)?);
-    let (code, fitted) = (request.text("model")?, problem::mixture(request.list("parameters")?)?);
+pub fn resample<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let (problem, stream) = (Problem::<F>::new(request)?, problem::stream(request)?);
+    let (code, fitted) = (request.text("model")?, Parameters::read(request.list("parameters")?)?);
     let resampling = Resampling {
         scheme: match request.text("kind")?.as_str() {
             "wlbs" => Scheme::Weights,
@@ -73,20 +82,16 @@ pub fn resample(request: &Fields, job: &Job) -> Outcome {
         attempts: request.count("attempts")?,
         control: problem::control(request)?,
     };
-    let refits = job.run(|monitor| {
+    let (refits, parameters) = job.run(|monitor| {
         let data = problem.data();
         let model = problem.model(&code, &data)?;
-        Ok(resampling.run(
-            &model,
-            &model.component.adopt(fitted),
-            &problem.units(&data),
-            stream,
-            monitor,
-        ))
+        let (fitted, units) = (fitted.mixture(&model.component), problem.units(&data));
+        let refits = resampling.run(&model, &fitted, &units, stream, monitor);
+        let mixtures = refits.iter().filter_map(|refit| refit.mixture.as_ref());
+        let parameters = Parameters::of(&model.component, mixtures);
+        Ok((refits, parameters))
     })?;
-    let mixtures: Vec<_> = refits.iter().filter_map(|refit| refit.mixture.as_ref()).collect();
     let is_fitted = refits.iter().map(|refit| refit.mixture.is_some()).collect_robj();
     let failures = refits.iter().map(|refit| refit.failures).sum::<usize>() as f64;
-    Ok(list!(parameters = write::parameters(&mixtures), is_fitted = is_fitted, failures = failures)
-        .into())
+    Ok(list!(parameters = parameters.to_r(), is_fitted = is_fitted, failures = failures).into())
 }

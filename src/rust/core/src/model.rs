@@ -178,14 +178,14 @@ impl<'a, C: Component> Model<'a, C> {
         self.component.unpack(classes, &mut mixture.classes);
     }
 
-    /// Multiplies a packed step by the complete-data information; for logits, by its bound.
-    pub fn apply_information(
+    /// Multiplies the start of a packed step by the complete-data information; for logits, by
+    /// its bound. Returns where the component's coordinates begin.
+    pub fn apply_membership_information(
         &self,
         sizes: &[f64],
         step: &[f64],
         out: &mut [f64],
-        work: &mut C::Workspace,
-    ) {
+    ) -> usize {
         let (width, total) = (sizes.len(), self.data.total_weight());
         let end = width + width * self.data.covariate_count();
         match &self.logit {
@@ -197,7 +197,7 @@ impl<'a, C: Component> Model<'a, C> {
                 (0..width).for_each(|k| out[k] = total * total * step[k] / sizes[k].max(1e-100))
             }
         }
-        self.component.apply_information(sizes, &step[end..], &mut out[end..], work);
+        end
     }
 }
 

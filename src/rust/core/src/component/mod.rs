@@ -135,6 +135,20 @@ pub trait Component: Send + Sync + Sized {
         work: &mut Self::Workspace,
     );
 
+    /// Forgets what the workspace learnt in an earlier climb.
+    fn begin_climb(&self, _work: &mut Self::Workspace) {}
+
+    /// The gradient that led to the M-step just taken, which was `step`.
+    fn step_gradient(
+        &self,
+        sizes: &[f64],
+        step: &[f64],
+        out: &mut [f64],
+        work: &mut Self::Workspace,
+    ) {
+        self.apply_information(sizes, step, out, work);
+    }
+
     /// The checks on a finished solution that are too slow or too strict for every iteration.
     fn check(&self, classes: &[Self::Class], sizes: &[f64]) -> Result<(), Collapse>;
 }
@@ -164,8 +178,20 @@ pub trait Searchable: Component {
     /// One class that resembles two together; the first has `share` of their weight.
     fn merge(&self, pair: [&Self::Class; 2], share: f64) -> Self::Class;
 
-    /// A function that fills a row with a draw from the class.
+    /// Writes classes, perhaps just renumbered, in their canonical form or in that nearest to
+    /// `like`, where several forms give one distribution. False if this order has no form.
+    fn settle(&self, _classes: &mut [Self::Class], _like: Option<&[Self::Class]>) -> bool {
+        true
+    }
+
+    /// Whether draws of a variable are continuous, and so must be rounded like the real scores.
+    fn is_continuous(&self, _variable: usize) -> bool {
+        true
+    }
+
+    /// A function that draws a row's indicators from the class. The given columns are filled in.
     fn sampler(
+        &self,
         class: &Self::Class,
     ) -> Result<impl Fn(&mut Generator, &mut [f64]) + Send + Sync, Collapse>;
 }

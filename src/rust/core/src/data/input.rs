@@ -13,6 +13,8 @@ pub(super) const UNUSED: u32 = u32::MAX;
 #[derive(Clone, Default)]
 pub struct Input<'a> {
     pub columns: Vec<&'a [f64]>,
+    /// How many of the last columns are not modelled but conditioned on, such as predictors.
+    pub given: usize,
     /// Non-negative case weights.
     pub weights: Option<&'a [f64]>,
     /// Known classes counted from 1, with 0 for unknown.
@@ -32,12 +34,13 @@ impl Input<'_> {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 
-    /// The rows that have a weight, some indicator and every covariate.
+    /// The rows that have a weight, some indicator, and every given column and covariate.
     pub(super) fn usable_rows(&self) -> Vec<u32> {
+        let (indicators, given) = self.columns.split_at(self.columns.len() - self.given);
         let is_usable = |&row: &usize| {
             self.weight(row) > 0.0
-                && self.columns.iter().any(|column| !column[row].is_nan())
-                && self.covariates.iter().all(|column| !column[row].is_nan())
+                && indicators.iter().any(|column| !column[row].is_nan())
+                && given.iter().chain(&self.covariates).all(|column| !column[row].is_nan())
         };
         (0..self.row_count()).filter(is_usable).map(|row| row as u32).collect()
     }

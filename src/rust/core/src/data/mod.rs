@@ -26,6 +26,7 @@ pub struct Data {
     arch: Arch,
     tile_rows: usize,
     scales: Vec<Scale>,
+    given: usize,
     total_weight: f64,
     has_unit_weights: bool,
     spans: Vec<Span>,
@@ -109,6 +110,7 @@ impl Data {
         let data = Self {
             arch,
             tile_rows,
+            given: input.given,
             total_weight: 0.0,
             has_unit_weights: false,
             values: gather(&input.columns, &|j| scales[j].center),
@@ -143,8 +145,13 @@ impl Data {
         &self.scales
     }
 
+    /// Counting the given columns, which follow the indicators.
     pub fn variable_count(&self) -> usize {
         self.scales.len()
+    }
+
+    pub fn indicator_count(&self) -> usize {
+        self.scales.len() - self.given
     }
 
     /// Counting the intercept; 0 without covariates.

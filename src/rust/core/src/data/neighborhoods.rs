@@ -27,7 +27,7 @@ impl Data {
             .filter(|&size| 4 * size <= count)
             .collect();
         let standardized = |j: usize| -> Vec<f32> {
-            let unit = self.scales[j].variance.sqrt();
+            let unit = self.scales[j].unit();
             (0..count).map(|row| (self.centered(row, j) / unit) as f32).collect()
         };
         let columns: Vec<Vec<f32>> = (0..dim).map(standardized).collect();

@@ -17,7 +17,7 @@ impl Data {
     /// A stored row in standard deviations from the centre.
     pub fn standardized_row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
         let scales = self.scales.iter().enumerate();
-        scales.map(move |(j, scale)| self.centered(row, j) / scale.variance.sqrt())
+        scales.map(move |(j, scale)| self.centered(row, j) / scale.unit())
     }
 
     /// About `size` rows, weighted to stand for all. A third of the draws favour remote rows,
@@ -53,6 +53,7 @@ impl Data {
         weights.iter_mut().for_each(|weight| *weight /= mean_weight);
         let input = Input {
             columns: columns.iter().map(Vec::as_slice).collect(),
+            given: self.given,
             weights: Some(&weights),
             labels: self.has_labels().then_some(&labels),
             covariates: covariates.iter().map(Vec::as_slice).collect(),

@@ -85,6 +85,11 @@ impl Scale {
         }
     }
 
+    /// The standard deviation, or 1 for a constant column.
+    pub fn unit(&self) -> f64 {
+        if self.variance > 0.0 { self.variance.sqrt() } else { 1.0 }
+    }
+
     /// The variance that rounding to this resolution would itself add.
     pub fn rounding_variance(&self) -> f64 {
         self.resolution.powi(2) / 12.0

@@ -11,7 +11,7 @@ use crate::component::{Collapse, Component};
 use crate::linalg::{add_scaled, dot};
 use crate::model::{Mixture, Model, check_sizes};
 use crate::monitor::Monitor;
-use quasi_newton::{QuasiNewton, Slope};
+pub(crate) use quasi_newton::{QuasiNewton, Slope};
 
 /// Plain steps come first, while they are large and decide which maximum is climbed.
 const PLAIN_STEPS: usize = 2;
@@ -93,6 +93,7 @@ impl<'a, C: Component> Climber<'a, C> {
     /// Constrains `start` and climbs from it. The result has passed the guard.
     pub fn climb(&mut self, mut start: Mixture<C>, control: Control) -> Result<Fit<C>, Collapse> {
         let model = self.pass.model;
+        model.component.begin_climb(&mut self.pass.work);
         model.constrain(&mut start, &mut self.pass.work)?;
         let point = |mixture: Mixture<C>| Point {
             next: mixture.clone(),
@@ -206,7 +207,9 @@ impl<'a, C: Component> Climber<'a, C> {
         model.pack(&point.next, em_step);
         add_scaled(em_step, -1.0, position);
         gradient.resize(position.len(), 0.0);
-        model.apply_information(&point.sizes, em_step, gradient, &mut self.pass.work);
+        let end = model.apply_membership_information(&point.sizes, em_step, gradient);
+        let (step, out) = (&em_step[end..], &mut gradient[end..]);
+        model.component.step_gradient(&point.sizes, step, out, &mut self.pass.work);
         if let (Some(logit), Some(pass)) = (&model.logit, self.pass.results().logit) {
             let logits = point.sizes.len()..point.sizes.len() + pass.gradient.len();
             logit.newton_step(pass, &mut em_step[logits.clone()]);

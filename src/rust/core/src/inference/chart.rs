@@ -32,7 +32,9 @@ impl<'a, C: Scored> Chart<'a, C> {
         for tangent in &tangents {
             packed.fill(0.0);
             tangent.iter().for_each(|&(slot, value)| packed[slot] = value);
-            model.apply_information(&sizes, &packed, &mut weighted, &mut pass.work);
+            let end = model.apply_membership_information(&sizes, &packed, &mut weighted);
+            let (step, out) = (&packed[end..], &mut weighted[end..]);
+            model.component.apply_information(&sizes, step, out, &mut pass.work);
             information.extend(tangents.iter().map(|other| along(other, &weighted)));
         }
         let scales: Vec<f64> = (0..count)

@@ -4,7 +4,7 @@ pub mod lrt;
 mod population;
 pub mod resample;
 
-pub use population::{Population, Sample};
+pub use population::{Frame, Population, Sample};
 
 use crate::monitor::Monitor;
 use crate::random::Stream;

@@ -20,25 +20,35 @@ pub struct Sample {
     pub classes: Vec<usize>,
 }
 
+/// The rows to draw, and the columns that they are drawn given.
+pub struct Frame<'a> {
+    pub rows: usize,
+    /// A column for each of the mixture's logit coefficients.
+    pub covariates: Vec<&'a [f64]>,
+    pub given: Vec<&'a [f64]>,
+}
+
 impl Sample {
-    /// `covariates` has a column for each of the mixture's logit coefficients.
+    /// The indicators of the model's data, for the rows of `frame`.
     pub fn draw<C: Searchable>(
+        model: &Model<C>,
         mixture: &Mixture<C>,
-        covariates: &[&[f64]],
-        (rows, variables): (usize, usize),
+        frame: &Frame,
         rng: &mut Generator,
     ) -> Result<Self, Collapse> {
-        let samplers = mixture.classes.iter().map(C::sampler);
+        let (Frame { rows, covariates, given }, dim) = (frame, model.data.indicator_count());
+        let samplers = mixture.classes.iter().map(|class| model.component.sampler(class));
         let samplers = samplers.collect::<Result<Vec<_>, _>>()?;
-        let mut sample = Self { columns: vec![vec![0.0; rows]; variables], classes: Vec::new() };
-        let mut values = vec![0.0; variables];
-        let (mut priors, mut given) = (mixture.proportions[..samplers.len()].to_vec(), Vec::new());
-        for row in 0..rows {
+        let mut sample = Self { columns: vec![vec![0.0; *rows]; dim], classes: Vec::new() };
+        let mut values = vec![0.0; dim + given.len()];
+        let (mut priors, mut design) = (mixture.proportions[..samplers.len()].to_vec(), Vec::new());
+        for row in 0..*rows {
             if !covariates.is_empty() {
-                given.splice(.., covariates.iter().map(|column| column[row]));
-                logit::probabilities(&mixture.logits, &given, &mut priors);
+                design.splice(.., covariates.iter().map(|column| column[row]));
+                logit::probabilities(&mixture.logits, &design, &mut priors);
             }
             let class = draw_weighted(&priors, rng);
+            values[dim..].iter_mut().zip(given).for_each(|(value, column)| *value = column[row]);
             samplers[class](rng, &mut values);
             sample.columns.iter_mut().zip(&values).for_each(|(column, &value)| column[row] = value);
             sample.classes.push(class);
@@ -67,7 +77,7 @@ impl<'a, C: Searchable> Population<'a, C> {
         monitor: &Monitor,
     ) -> Self {
         let mut best = Self { model, mixture: fitted.clone() };
-        if !model.data.scales().iter().any(Scale::is_coarse) {
+        if !recorded_scales(model).any(|(_, scale)| scale.is_coarse()) {
             return best;
         }
         let (mut candidate, mut least_shortfall) = (fitted.clone(), f64::INFINITY);
@@ -129,23 +139,38 @@ impl<'a, C: Searchable> Population<'a, C> {
         let templates = || real.cases().cycle().take(rows);
         let covariate = |j| templates().filter_map(|row| real.covariates(row).nth(j)).collect();
         let covariates: Vec<Vec<f64>> = (0..real.covariate_count()).map(covariate).collect();
-        let covariates: Vec<&[f64]> = covariates.iter().map(Vec::as_slice).collect();
-        let mut sample = Sample::draw(&self.mixture, &covariates, (rows, scales.len()), rng)?;
-        for (column, scale) in sample.columns.iter_mut().zip(scales) {
-            column.iter_mut().for_each(|value| *value = scale.record(*value));
+        let column = |j| templates().filter_map(|row| real.row(row).nth(j)).collect();
+        let given: Vec<Vec<f64>> = (real.indicator_count()..scales.len()).map(column).collect();
+        let frame = Frame { rows, covariates: slices(&covariates), given: slices(&given) };
+        let mut sample = Sample::draw(self.model, &self.mixture, &frame, rng)?;
+        for (j, scale) in recorded_scales(self.model) {
+            sample.columns[j].iter_mut().for_each(|value| *value = scale.record(*value));
         }
         for (at, row) in templates().enumerate().filter(|_| real.has_missing()) {
             real.missing(row).iter().for_each(|&j| sample.columns[j][at] = f64::NAN);
         }
         let data = Data::new(&Input {
-            columns: sample.columns.iter().map(Vec::as_slice).collect(),
-            covariates,
+            columns: [slices(&sample.columns), frame.given].concat(),
+            given: given.len(),
+            covariates: frame.covariates,
             rounding: scales.iter().map(|scale| scale.rounding).collect(),
             ..Input::default()
         });
-        match data.scales().iter().position(|scale| scale.variance <= 0.0) {
-            Some(constant) => Err(Collapse::Singular(constant)),
+        match recorded_scales(self.model).find(|&(j, _)| data.scales()[j].variance <= 0.0) {
+            Some((constant, _)) => Err(Collapse::Singular(constant)),
             None => Ok(data),
         }
     }
+}
+
+fn slices(columns: &[Vec<f64>]) -> Vec<&[f64]> {
+    columns.iter().map(Vec::as_slice).collect()
+}
+
+/// The indicators whose draws are continuous, with how their real scores were recorded.
+fn recorded_scales<'a, C: Searchable>(
+    model: &'a Model<C>,
+) -> impl Iterator<Item = (usize, &'a Scale)> {
+    let indicators = model.data.scales()[..model.data.indicator_count()].iter().enumerate();
+    indicators.filter(|&(j, _)| model.component.is_continuous(j))
 }

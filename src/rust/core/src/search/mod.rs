@@ -11,7 +11,7 @@ mod starts;
 
 pub use agglomerate::agglomerate;
 pub use cell::{Maximum, SAME_MAXIMUM};
-pub use order::{align_classes, cheapest_assignment, order_classes};
+pub use order::{align_classes, cheapest_assignment, order_classes, renumber};
 pub use pair::likelihood_ratio;
 
 use crate::component::{Collapse, Searchable};
@@ -206,8 +206,12 @@ fn conclude<C: Searchable>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {
         Some(_) if higher_simpler_cell(cell, cells).is_some() => Err(Collapse::BelowSimpler),
         Some(fit) => Ok(fit.clone()),
     };
-    if let (Ok(fit), false) = (&mut fit, cell.model.has_numbered_classes()) {
-        order_classes(&cell.model.component, &mut fit.mixture);
+    if let Ok(fit) = &mut fit {
+        if cell.model.has_numbered_classes() {
+            cell.model.component.settle(&mut fit.mixture.classes, None);
+        } else {
+            order_classes(&cell.model.component, &mut fit.mixture);
+        }
     }
     Outcome { fit, starts: cell.starts, maxima: cell.maxima.clone() }
 }

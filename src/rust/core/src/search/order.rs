@@ -25,7 +25,11 @@ pub fn order_classes<C: Searchable>(component: &C, mixture: &mut Mixture<C>) {
     let keys: Vec<Vec<f64>> = mixture.classes.iter().zip(&mixture.proportions).map(key).collect();
     let mut order: Vec<usize> = (0..keys.len()).collect();
     sort_from(0, &keys, &mut order);
-    mixture.permute(&order);
+    if !renumber(component, mixture, &order, None) {
+        // The last class is a reference that no other can stand in for.
+        order.sort_by_key(|&k| k + 1 == keys.len());
+        renumber(component, mixture, &order, None);
+    }
 }
 
 /// Renumbers the classes to be as like those of `reference` as they can.
@@ -38,8 +42,24 @@ pub fn align_classes<C: Searchable>(
         |target| mixture.classes.iter().map(move |class| component.divergence([target, class]));
     let costs: Vec<f64> = reference.classes.iter().flat_map(to_each).collect();
     if let Some(order) = cheapest_assignment(&costs, reference.class_count()) {
-        mixture.permute(&order);
+        renumber(component, mixture, &order, Some(&reference.classes));
     }
+}
+
+/// Puts class `order[k]` in place `k`, unless the model cannot express that.
+pub fn renumber<C: Searchable>(
+    component: &C,
+    mixture: &mut Mixture<C>,
+    order: &[usize],
+    like: Option<&[C::Class]>,
+) -> bool {
+    let mut renumbered = mixture.clone();
+    renumbered.permute(order);
+    let is_possible = component.settle(&mut renumbered.classes, like);
+    if is_possible {
+        *mixture = renumbered;
+    }
+    is_possible
 }
 
 /// The column for each row of a square, row-major matrix that makes the total least.

@@ -1,4 +1,4 @@
-//! Vector `exp` and `ln` for the ranges that a softmax needs.
+//! Vector `exp` and `ln`.
 
 use super::{Tile, add, div, max, mul, mul_add, splat, sub};
 use pulp::Simd;
@@ -30,7 +30,7 @@ fn bits<S: Simd>(tile: &mut Tile<S>) -> &mut [u64] {
     bytemuck::cast_slice_mut(tile)
 }
 
-/// The argument for [`exp2`] that gives the exponential of non-positive values.
+/// The argument for [`exp2`] that gives the exponential of values up to 700.
 #[inline(always)]
 pub fn exponent_of_two<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
     mul(simd, max(simd, x, splat(simd, SMALLEST_EXPONENT)), splat(simd, LOG2_E))
@@ -55,17 +55,24 @@ pub fn exp2<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
     mul_add(simd, mul_add(simd, even, fraction, odd), mul(simd, fraction, scale), scale)
 }
 
-/// The logarithm of finite values that are at least 1.
+/// The exponential of values up to 700.
+#[inline(always)]
+pub fn exp<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
+    exp2(simd, exponent_of_two(simd, x))
+}
+
+/// The logarithm of finite values from 1e-307 up.
 #[inline(always)]
 pub fn ln<S: Simd>(simd: S, x: Tile<S>) -> Tile<S> {
     // x = 2^exponent * mantissa, with the mantissa in [sqrt(1/2), sqrt(2)).
     let (mut mantissa, mut exponent) = (x, x);
     for (mantissa, exponent) in bits::<S>(&mut mantissa).iter_mut().zip(bits::<S>(&mut exponent)) {
-        let power = mantissa.wrapping_sub(FRAC_1_SQRT_2.to_bits()) >> MANTISSA_BITS;
-        *mantissa = mantissa.wrapping_sub(power << MANTISSA_BITS);
+        let power =
+            mantissa.wrapping_add(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()) >> MANTISSA_BITS;
+        *mantissa = mantissa.wrapping_sub(power << MANTISSA_BITS).wrapping_add(1f64.to_bits());
         *exponent = power | TWO_TO_THE_52.to_bits();
     }
-    let exponent = sub(simd, exponent, splat(simd, TWO_TO_THE_52));
+    let exponent = sub(simd, exponent, splat(simd, TWO_TO_THE_52 + 1023.0));
     // ln m = 2 atanh((m - 1) / (m + 1)), by its series.
     let one = splat(simd, 1.0);
     let ratio = div(simd, sub(simd, mantissa, one), add(simd, mantissa, one));
@@ -84,18 +91,18 @@ mod tests {
 
     #[test]
     fn exp_matches_the_standard_library() {
-        for x in (0..4000).map(|i| -0.0997 * f64::from(i)) {
-            let [value, _] = exp2(Scalar, exponent_of_two(Scalar, [x; 2]));
-            assert!((value / x.exp() - 1.0).abs() < 2e-15 * (1.0 - x), "{x}");
+        for x in (-7000..4000).map(|i| -0.0997 * f64::from(i)) {
+            let [value, _] = exp(Scalar, [x; 2]);
+            assert!((value / x.exp() - 1.0).abs() < 2e-15 * (1.0 + x.abs()), "{x}");
         }
     }
 
     #[test]
     fn ln_matches_the_standard_library() {
         for i in 0..4000 {
-            let pair = [1.0 + 0.0131 * f64::from(i), 1.17f64.powi(i)];
+            let pair = [1.0 + 0.0131 * f64::from(i), 1.4f64.powi(i - 2000)];
             for (x, value) in pair.iter().zip(ln(Scalar, pair)) {
-                assert!((value - x.ln()).abs() < 1e-15 * (1.0 + x.ln()), "{x}");
+                assert!((value - x.ln()).abs() < 1e-15 * (1.0 + x.ln().abs()), "{x}");
             }
         }
     }

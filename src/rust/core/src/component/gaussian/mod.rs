@@ -1,9 +1,9 @@
 //! Normal classes, under any of the covariance structures.
 
 mod constraints;
-mod covariance;
+pub(crate) mod covariance;
 mod density;
-mod guard;
+pub(crate) mod guard;
 mod intervals;
 mod missing;
 mod moves;
@@ -25,7 +25,6 @@ pub use structure::{Freedom, Structure, UnknownStructure};
 use super::{Collapse, Component, Shares};
 use crate::data::{Block, Data, Scale};
 use crate::linalg::{Symmetric, add_scaled};
-use crate::model::Mixture;
 use crate::simd::terms::Terms;
 use crate::simd::{Table, Tile};
 use constraints::Ties;
@@ -34,7 +33,7 @@ use density::Densities;
 use guard::Guard;
 use intervals::Intervals;
 use missing::Marginals;
-use normal::pooled_covariance;
+pub(crate) use normal::pooled_covariance;
 use prior::PseudoData;
 use pulp::Simd;
 use tied::TiedFitter;
@@ -104,7 +103,7 @@ impl Gaussian {
         }
     }
 
-    fn dim(&self) -> usize {
+    pub fn dim(&self) -> usize {
         self.terms.columns
     }
 
@@ -117,15 +116,8 @@ impl Gaussian {
         Symmetric::zeros(self.dim(), self.structure.is_diagonal())
     }
 
-    /// Parameters that already obey this structure, stored as it stores them.
-    pub fn adopt(&self, mut mixture: Mixture<Self>) -> Mixture<Self> {
-        for class in &mut mixture.classes {
-            *class = self.class(std::mem::take(&mut class.mean), &class.covariance);
-        }
-        mixture
-    }
-
-    fn class(&self, mean: Vec<f64>, covariance: &Symmetric) -> Normal {
+    /// A class with this covariance, stored as the structure stores it.
+    pub fn class(&self, mean: Vec<f64>, covariance: &Symmetric) -> Normal {
         let mut class = Normal::new(mean, self.blank_covariance());
         class.covariance.assign(covariance);
         class

@@ -67,6 +67,7 @@ impl Searchable for Gaussian {
     }
 
     fn sampler(
+        &self,
         class: &Normal,
     ) -> Result<impl Fn(&mut Generator, &mut [f64]) + Send + Sync, Collapse> {
         let color = class.covariance.colorer().map_err(Collapse::Singular)?;

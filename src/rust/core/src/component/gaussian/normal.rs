@@ -64,7 +64,7 @@ impl Normal {
     }
 
     /// Sets the mean and covariance from the sums of `terms` over rows of total weight `size`.
-    pub(super) fn assign_moments(&mut self, terms: &Terms, sums: &[f64], size: f64) {
+    pub(crate) fn assign_moments(&mut self, terms: &Terms, sums: &[f64], size: f64) {
         let per_row = size.recip();
         self.mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum * per_row);
         for (sum, &(i, j)) in sums[terms.columns..].iter().zip(&terms.products) {
@@ -72,13 +72,13 @@ impl Normal {
         }
     }
 
-    pub(super) fn mean_less(&self, other: &Self) -> Vec<f64> {
+    pub(crate) fn mean_less(&self, other: &Self) -> Vec<f64> {
         self.mean.iter().zip(&other.mean).map(|(own, other)| own - other).collect()
     }
 
     /// Twice the Kullback-Leibler divergence, less the log-determinants that cancel in a sum of
     /// both directions.
-    pub(super) fn divergence_from(&self, other: &Self) -> f64 {
+    pub(crate) fn divergence_from(&self, other: &Self) -> f64 {
         let mut precision = other.covariance.clone();
         if precision.invert().is_err() {
             return f64::INFINITY;
@@ -88,7 +88,7 @@ impl Normal {
     }
 
     /// Halves side by side along a random direction, or else a core and a halo.
-    pub(super) fn split(&self, rng: &mut Generator) -> [Self; 2] {
+    pub(crate) fn split(&self, rng: &mut Generator) -> [Self; 2] {
         let mut halves = [self.clone(), self.clone()];
         // Drawn in standard units, the direction favours the class's long axes.
         let direction: Vec<f64> = (0..self.mean.len())
@@ -111,7 +111,7 @@ impl Normal {
 
     /// The part of the class in which one variable is close to `value`: the update for measuring
     /// it as that with error variance `spread`.
-    pub(super) fn narrowed(&self, variable: usize, value: f64, spread: f64) -> Self {
+    pub(crate) fn narrowed(&self, variable: usize, value: f64, spread: f64) -> Self {
         let column: Vec<f64> =
             (0..self.mean.len()).map(|i| self.covariance.at(i, variable)).collect();
         let (mut part, gain) = (self.clone(), (column[variable] + spread).recip());
@@ -121,7 +121,7 @@ impl Normal {
     }
 
     /// The class with the moments of the two together.
-    pub(super) fn merge(&self, other: &Self, share: f64) -> Self {
+    pub(crate) fn merge(&self, other: &Self, share: f64) -> Self {
         let gap = other.mean_less(self);
         let mut merged = self.clone();
         add_scaled(&mut merged.mean, 1.0 - share, &gap);
@@ -132,7 +132,7 @@ impl Normal {
     }
 }
 
-pub(super) fn pooled_covariance(classes: &[Normal], sizes: &[f64]) -> Symmetric {
+pub(crate) fn pooled_covariance(classes: &[Normal], sizes: &[f64]) -> Symmetric {
     let total: f64 = sizes[..classes.len()].iter().sum();
     let mut pooled = classes[0].covariance.clone();
     pooled.scale(0.0);

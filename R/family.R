@@ -1,0 +1,65 @@
+# What the shared code must know of each family. `problem$family` is NULL for the normal family, and
+# otherwise plain data with a `name`, which the bridge reads too. See docs/adding-a-family.md.
+
+family_of <- function(problem) {
+  own <- switch(problem$family$name %||% "normal",
+    normal = normal_family()
+  )
+  c(own, family_defaults())
+}
+
+# Besides overriding any of these, a family has:
+#   title(fit)                   what the printed fit calls it
+#   describe_model(fit)          the chosen model, in words
+#   slots(fit)                   the `kind` and `variable` of each class's reported parameters, and optionally
+#                                their `range` ("real", "positive" or "unit"), `term` and `is_reported`;
+#                                each for one class, or for all classes end to end
+#   is_nested(inner, outer)      whether one fit's classes are a special case of the other's
+family_defaults <- function() {
+  list(
+    # Checks and completes a problem once its usable rows and class counts are known.
+    complete = function(problem, options) problem,
+    check_candidates = function(candidates, problem) NULL,
+    collapse_advice = function(candidate) "Try fewer classes.",
+    model_codes = function(model, fit) model,
+    # A candidate's status if it converged but should not be called "ok".
+    caveat = function(candidate, problem) NULL,
+    # `parameters` with `means` and `covariances`, unless the engine gives them.
+    moments = function(parameters, problem) parameters,
+    pack = function(parameters, fit) parameters$values,
+    unpack = unpack_values,
+    # From all classes' packed coordinates to their reported parameters, and the derivatives of that.
+    report = function(packed, fit) packed,
+    report_jacobian = function(packed, fit) NULL,
+    read_start = function(parameters, problem, options) check_packed_start(parameters, problem),
+    # The `columns` and `given` of a problem for new rows.
+    read_rows = function(frame, fit) list(columns = read_indicators(frame, fit$variables)),
+    # The columns of the fit's data from which `given` was made.
+    given_names = function(fit) NULL,
+    # Simulated columns as the user's data has them.
+    decode = function(columns, fit) columns,
+    # For each variable, whether the likelihood is a "density" or a "probability".
+    measures = function(problem) rep("density", length(problem$columns)),
+    concerns = function(fit) NULL,
+    # The family's fields of a summary, and the titled tables that are printed from them.
+    summarise = function(fit, estimates) list(estimates = class_estimates(estimates, fit$problem)),
+    tables = function(summary, digits) list(Estimates = format_estimates(summary$estimates, digits))
+  )
+}
+
+# The problem's `columns`, `given` and `family`, and the `models` to fit.
+measure_variables <- function(frame, options) {
+  measure_normal(frame, options)
+}
+
+unpack_values <- function(packed, fit) {
+  parameters <- fit$parameters
+  parameters$values[] <- packed
+  shape_parameters(parameters, fit$problem)[c("values", "means", "covariances")]
+}
+
+class_estimates <- function(estimates, problem) {
+  table <- estimates$table
+  columns <- c(table[c("class", "kind", "variable")], wald_columns(table$estimate, estimates$variance, problem)[1:2])
+  new_frame(lapply(columns, `[`, !table$kind %in% c("proportion", "logit")))
+}

@@ -1,0 +1,120 @@
+# The normal family: see family.R.
+
+normal_family <- function() {
+  list(
+    title = function(fit) "Gaussian mixture",
+    describe_model = function(fit) describe_model(fit$model),
+    complete = complete_normal,
+    check_candidates = check_independent,
+    collapse_advice = normal_collapse_advice,
+    model_codes = function(model, fit) check_models(model, length(fit$variables)),
+    slots = normal_slots,
+    pack = pack_moments,
+    unpack = unpack_moments,
+    read_start = function(parameters, problem, options) check_parameters(parameters, names(problem$columns)),
+    read_rows = function(frame, fit) {
+      columns <- read_indicators(frame, fit$variables)
+      check_recorded(columns, fit$problem$rounding)
+      list(columns = columns)
+    },
+    decode = function(columns, fit) apply_rounding(columns, fit$problem),
+    measures = function(problem) {
+      ifelse(rep_len(problem$rounding$step %||% 0, length(problem$columns)) > 0, "probability", "density")
+    },
+    is_nested = function(inner, outer) {
+      describe <- function(fit) list(model = fit$model, constraints = fit$problem$constraints)
+      request <- list(inner = describe(inner), outer = describe(outer), variables = length(inner$variables))
+      call_engine("is_nested", request)
+    },
+    concerns = function(fit) c(recording_concern(fit), missing_code_concerns(fit)),
+    summarise = summarise_normal,
+    tables = normal_tables
+  )
+}
+
+measure_normal <- function(frame, options) {
+  indicators <- choose_indicators(frame, options)
+  models <- check_models(options$model %||% if (!is.null(options$rounding)) c("EEI", "VVI"), length(indicators))
+  list(problem = list(columns = indicators), models = models)
+}
+
+complete_normal <- function(problem, options) {
+  check_variation(usable_columns(problem))
+  problem$rounding <- read_rounding(options$rounding, problem$columns, options$models)
+  problem$constraints <- read_constraints(options$constraints, names(problem$columns), options$models, options$classes)
+  problem
+}
+
+# Linear dependence makes every fit of a model with covariances fail, so it is looked for only then.
+check_independent <- function(candidates, problem) {
+  models <- field(candidates, "model", "")
+  failed <- setdiff(models, models[is_fitted(candidates)])
+  dependent <- if (!all(is_diagonal_model(failed))) dependent_columns(problem$columns)
+  if (length(dependent) > 0) {
+    fail(
+      "data", "%s are linearly dependent, as when one is a total of others. %s",
+      quote_names(dependent), "Leave one out, or use a `model` without covariances, such as \"VVI\"."
+    )
+  }
+}
+
+normal_collapse_advice <- function(candidate) {
+  equal <- if (nchar(candidate$model) == 1) "\"E\"" else "\"EEI\""
+  c(
+    sprintf("Try fewer classes, or a `model` with equal variances, such as %s.", equal),
+    if (candidate$collapse$kind == "below_resolution") rounding_advice
+  )
+}
+
+# The lower triangle of a covariance matrix by rows, or its diagonal.
+covariance_entries <- function(fit) {
+  variables <- seq_along(fit$variables)
+  if (is_diagonal_model(fit$model)) return(cbind(variables, variables))
+  cbind(rep(variables, variables), sequence(variables))
+}
+
+normal_slots <- function(fit) {
+  entries <- matrix(fit$variables[covariance_entries(fit)], ncol = 2)
+  is_variance <- entries[, 1] == entries[, 2]
+  kind <- c(rep("mean", length(fit$variables)), ifelse(is_variance, "variance", "covariance"))
+  list(
+    kind = kind, range = ifelse(kind == "variance", "positive", "real"),
+    variable = c(fit$variables, ifelse(is_variance, entries[, 1], paste(entries[, 2], entries[, 1], sep = ", ")))
+  )
+}
+
+pack_moments <- function(parameters, fit) {
+  dim <- length(fit$variables)
+  entries <- covariance_entries(fit)
+  covariances <- matrix(parameters$covariances, dim^2)[(entries[, 1] - 1) * dim + entries[, 2], , drop = FALSE]
+  rbind(matrix(parameters$means, dim), covariances)
+}
+
+unpack_moments <- function(packed, fit) {
+  moments <- fit$parameters[c("means", "covariances")]
+  packed <- matrix(packed, ncol = fit$classes)
+  entries <- covariance_entries(fit)
+  at <- cbind(entries[, 1], entries[, 2], rep(seq_len(fit$classes), each = nrow(entries)))
+  moments$means[] <- packed[seq_along(fit$variables), ]
+  moments$covariances[rbind(at, at[, c(2, 1, 3)])] <- packed[-seq_along(fit$variables), ]
+  moments
+}
+
+summarise_normal <- function(fit, estimates) {
+  by_class <- function(values, kind) replace(fit$parameters$means, TRUE, values[estimates$table$kind == kind])
+  errors <- sqrt(estimates$variance)
+  list(
+    means = fit$parameters$means, variances = by_class(estimates$table$estimate, "variance"),
+    errors = list(means = by_class(errors, "mean"), variances = by_class(errors, "variance")),
+    correlations = if (!is_diagonal_model(fit$model)) lapply(asplit(fit$parameters$covariances, 3), stats::cov2cor)
+  )
+}
+
+normal_tables <- function(summary, digits) {
+  moments <- Map(format_with_errors, summary[c("means", "variances")], summary$errors, digits)
+  names(moments) <- sprintf("%s by class (%s standard errors)", c("Means", "Variances"), summary$type)
+  correlations <- summary$correlations
+  is_shared <- length(unique(correlations)) == 1
+  titles <- if (is_shared) "Correlations in every class" else sprintf("Correlations in class %s", names(correlations))
+  c(moments, stats::setNames(lapply(correlations[seq_along(titles)], round, 2), titles))
+}
