@@ -43,6 +43,10 @@ pub trait Component: Send + Sync + Sized {
     /// What each thread of a pass may write to, from a block's densities to its statistics.
     type Scratch: Send;
 
+    /// Whether [`Self::maximize`] takes a Newton or scoring step, which leads uphill but may go too
+    /// far. The driver then shortens it.
+    const MAY_OVERSHOOT: bool = false;
+
     /// The same model for other rows.
     fn for_data(&self, data: &Data) -> Self;
     fn parameter_count(&self, class_count: usize) -> usize;

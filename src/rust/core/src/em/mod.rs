@@ -17,6 +17,13 @@ pub(crate) use quasi_newton::{QuasiNewton, Slope};
 const PLAIN_STEPS: usize = 2;
 /// How many shorter steps are tried when an accelerated one fails.
 const BACKTRACKS: usize = 3;
+/// How often a plain step that overshoots is halved.
+const HALVINGS: usize = 16;
+/// How often in one climb a plain step may leave the admissible region. A collapsing class does so
+/// again and again, and must not creep up to the guard.
+const MOST_REFUSALS: usize = 12;
+/// The share of the objective that rounding can take away.
+const ROUNDING: f64 = 1e-13;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Control {
@@ -74,6 +81,7 @@ pub struct Climber<'a, C: Component> {
     quasi_newton: QuasiNewton,
     direction: Vec<f64>,
     iterations: usize,
+    refusals: usize,
     /// Slopes cost as much as a pass over few rows, so plain steps go without.
     wants_slopes: bool,
 }
@@ -86,6 +94,7 @@ impl<'a, C: Component> Climber<'a, C> {
             quasi_newton: QuasiNewton::default(),
             direction: Vec::new(),
             iterations: 0,
+            refusals: 0,
             wants_slopes: false,
         }
     }
@@ -106,7 +115,7 @@ impl<'a, C: Component> Climber<'a, C> {
         let (mut trial, mut current) = (point(start.clone()), point(start));
         self.wants_slopes = control.accelerate_below.is_infinite();
         self.visit(&mut current)?;
-        self.iterations = 0;
+        (self.iterations, self.refusals) = (0, 0);
         self.quasi_newton.forget();
         let threshold = control.tolerance * model.data.total_weight();
         let (mut stretch, mut converged, mut may_leap) = (1.0, false, false);
@@ -126,7 +135,11 @@ impl<'a, C: Component> Climber<'a, C> {
                     self.quasi_newton.forget();
                 }
                 std::mem::swap(&mut trial.mixture, &mut current.next);
-                self.visit(&mut trial)?;
+                let refusals = self.refusals;
+                self.step(&current, &mut trial)?;
+                if self.refusals > refusals {
+                    expected_gain = f64::INFINITY;
+                }
             }
             let gain = trial.objective - current.objective;
             let mut is_concave = true;
@@ -146,6 +159,36 @@ impl<'a, C: Component> Climber<'a, C> {
         Ok(Fit { mixture, objective, log_prior, iterations: self.iterations, converged })
     }
 
+    /// Visits the plain step's end, which is in `trial`. One that overshoots is halved, and at last
+    /// taken back.
+    fn step(&mut self, current: &Point<C>, trial: &mut Point<C>) -> Result<(), Collapse> {
+        let (model, mut visited) = (self.pass.model, self.visit(trial));
+        if !C::MAY_OVERSHOOT {
+            return visited;
+        }
+        let (least, mut refusal) = (current.objective - ROUNDING * current.objective.abs(), Ok(()));
+        for halvings in 0..=HALVINGS {
+            match visited {
+                Ok(()) if trial.objective > current.objective => return Ok(()),
+                Ok(()) if trial.objective >= least => return refusal,
+                Ok(()) => {}
+                Err(Collapse::Singular(_)) if self.refusals < MOST_REFUSALS => {
+                    self.refusals += 1;
+                    refusal = visited;
+                }
+                Err(_) => return visited,
+            }
+            model.pack(&current.mixture, &mut trial.slope.position);
+            if halvings < HALVINGS {
+                model.pack(&trial.mixture, &mut self.direction);
+                let pairs = trial.slope.position.iter_mut().zip(&self.direction);
+                pairs.for_each(|(position, end)| *position = 0.5 * (*position + end));
+            }
+            visited = self.visit_position(trial);
+        }
+        refusal.and(visited)
+    }
+
     /// Looks along `self.direction` for a higher point, and leaves it in `trial`.
     fn leap(
         &mut self,
@@ -159,10 +202,7 @@ impl<'a, C: Component> Climber<'a, C> {
         for _ in 0..=BACKTRACKS {
             trial.slope.position.clone_from(&current.slope.position);
             add_scaled(&mut trial.slope.position, length, &self.direction);
-            model.unpack(&trial.slope.position, &mut trial.mixture);
-            let visited = model
-                .constrain(&mut trial.mixture, &mut self.pass.work)
-                .and_then(|()| self.visit(trial));
+            let visited = self.visit_position(trial);
             let gain = trial.objective - current.objective;
             if visited.is_ok() && gain > 0.0 {
                 return true;
@@ -175,6 +215,13 @@ impl<'a, C: Component> Climber<'a, C> {
             length *= if visited.is_ok() { top.clamp(0.1, 0.5) } else { 0.4 };
         }
         false
+    }
+
+    /// Visits the model's nearest point to `point.slope.position`.
+    fn visit_position(&mut self, point: &mut Point<C>) -> Result<(), Collapse> {
+        self.pass.model.unpack(&point.slope.position, &mut point.mixture);
+        self.pass.model.constrain(&mut point.mixture, &mut self.pass.work)?;
+        self.visit(point)
     }
 
     /// An E-step and an M-step at `point.mixture`.

@@ -4,6 +4,7 @@
 //! closures, because only inlined code is compiled with the dispatched instruction set.
 
 pub mod math;
+pub mod normal;
 mod table;
 pub mod terms;
 
@@ -63,7 +64,29 @@ lane_by_lane! {
     mul => mul_f64s(a, b);
     div => div_f64s(a, b);
     max => max_f64s(a, b);
+    min => min_f64s(a, b);
+    abs => abs_f64s(a);
     mul_add => mul_add_e_f64s(a, b, c);
+}
+
+/// `negative` where `x` is below 0, and otherwise `other`.
+#[inline(always)]
+pub fn by_sign<S: Simd>(simd: S, x: Tile<S>, negative: Tile<S>, other: Tile<S>) -> Tile<S> {
+    let zero = simd.splat_f64s(0.0);
+    [
+        simd.select_f64s(simd.less_than_f64s(x[0], zero), negative[0], other[0]),
+        simd.select_f64s(simd.less_than_f64s(x[1], zero), negative[1], other[1]),
+    ]
+}
+
+/// The sum of each coefficient times its column.
+#[inline(always)]
+pub fn combine<S: Simd>(simd: S, coefficients: &[f64], columns: &[Tile<S>]) -> Tile<S> {
+    let mut sum = splat(simd, 0.0);
+    for (&coefficient, &column) in coefficients.iter().zip(columns) {
+        sum = mul_add(simd, splat(simd, coefficient), column, sum);
+    }
+    sum
 }
 
 #[inline(always)]
