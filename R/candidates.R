@@ -89,7 +89,7 @@ rounding_advice <- "For scores in steps, `rounding` gives a likelihood that cann
 
 fail_collapsed <- function(candidates, problem = NULL) {
   candidate <- candidates[[1]]
-  advice <- c(if (length(candidates) > 1) "Nor has any other candidate.", family_of(problem)$collapse_advice(candidate))
-  advice <- paste(advice, collapse = " ")
+  advice <- family_of(problem)$collapse_advice(candidate, problem)
+  advice <- paste(c(if (length(candidates) > 1) "Nor has any other candidate.", advice), collapse = " ")
   fail("collapse", "%s has %s. %s", candidate_label(candidate), candidate_status(candidate), advice)
 }

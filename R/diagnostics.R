@@ -7,7 +7,13 @@
 #'   * `average_posteriors`: a row for each modal class and a column for each class;
 #'   * `residual_correlations`: for each class and pair of variables, the posterior-weighted
 #'     correlation among the rows that have both (`observed`), the model's (`implied`) and their
-#'     difference (`residual`), largest first. Large ones suggest a `model` with covariances.
+#'     difference (`residual`), largest first. Large ones suggest a `model` with covariances, or
+#'     more classes. Counts are first standardised for their exposure or trials;
+#'   * `bivariate_residuals`, for pairs of categorical variables: Pearson's `statistic` for their two-way
+#'     table against the model's, and that over its `df` (`residual`), largest first. A residual above about 4
+#'     suggests that the classes do not explain the pair's association;
+#'   * `pattern_fit`, for complete categorical data without covariates: chi-square tests of the whole table
+#'     of response patterns, with p-values unless it has more cells than there are rows.
 #' @examples
 #' diagnostics(fit_mixture(iris[1:4], classes = 3, model = "VVI", seed = 1))
 #' @export
@@ -29,7 +35,7 @@ diagnostics <- function(fit) {
     average_posteriors = averages,
     residual_correlations = residual_correlations(fit, rows)
   )
-  structure(result, class = "latentmix_diagnostics")
+  structure(c(result, family_of(fit$problem)$diagnose(fit, rows)), class = "latentmix_diagnostics")
 }
 
 # The posteriors and weights of the rows that the fit used.
@@ -41,11 +47,11 @@ classified_rows <- function(fit, parameters = fit$parameters) {
 }
 
 residual_correlations <- function(fit, rows) {
-  values <- do.call(cbind, unname(usable_columns(fit$problem)))
-  is_observed <- !is.na(values)
-  pairs <- which(upper.tri(diag(ncol(values))), arr.ind = TRUE)
+  pairs <- which(upper.tri(diag(length(fit$variables))), arr.ind = TRUE)
   of_class <- function(class) {
-    deviations <- replace(sweep(values, 2, fit$parameters$means[, class]), !is_observed, 0)
+    deviations <- family_of(fit$problem)$residuals(fit, class)
+    is_observed <- !is.na(deviations)
+    deviations[!is_observed] <- 0
     shares <- rows$weights * rows$posterior[, class] * is_observed
     # Entry (i, j) of each sum is over the rows that have both variables.
     size <- crossprod(is_observed, shares)
@@ -54,9 +60,11 @@ residual_correlations <- function(fit, rows) {
     products <- crossprod(deviations, shares * deviations) - sums * t(sums) / size
     observed <- (products / sqrt(pmax(squares * t(squares), 0)))[pairs]
     observed[!is.finite(observed)] <- NA
-    implied <- stats::cov2cor(matrix(fit$parameters$covariances[, , class], ncol(values)))[pairs]
+    covariance <- matrix(fit$parameters$covariances[, , class], ncol(deviations))
+    implied <- ifelse(covariance == 0, 0, covariance / tcrossprod(sqrt(diag(covariance))))[pairs]
     new_frame(list(
-      class = rep(class, nrow(pairs)), first = fit$variables[pairs[, 1]], second = fit$variables[pairs[, 2]],
+      class = class_column(fit, rep(class, nrow(pairs))),
+      first = fit$variables[pairs[, 1]], second = fit$variables[pairs[, 2]],
       observed = observed, implied = implied, residual = observed - implied
     ))
   }
@@ -68,7 +76,12 @@ residual_correlations <- function(fit, rows) {
 print.latentmix_diagnostics <- function(x, digits = 3, ...) {
   print_section("Classes", x$classes, digits = digits, row.names = FALSE, first = TRUE)
   print_section("Average posteriors by modal class", round(x$average_posteriors, digits))
-  if (nrow(x$residual_correlations) > 0) {
+  if (!is.null(x$pattern_fit)) print_section("Response patterns", x$pattern_fit, digits = digits, row.names = FALSE)
+  if (!is.null(x$bivariate_residuals)) {
+    largest <- utils::head(x$bivariate_residuals, 10)
+    print_section("Largest bivariate residuals", largest, digits = digits, row.names = FALSE)
+  }
+  if (!all(is.na(x$residual_correlations$residual))) {
     largest <- utils::head(x$residual_correlations, 10)
     largest[4:6] <- round(largest[4:6], digits)
     print_section("Largest residual correlations", largest, row.names = FALSE)

@@ -3,6 +3,7 @@
 
 family_of <- function(problem) {
   own <- switch(problem$family$name %||% "normal",
+    independent = independent_family(),
     normal = normal_family()
   )
   c(own, family_defaults())
@@ -20,7 +21,7 @@ family_defaults <- function() {
     # Checks and completes a problem once its usable rows and class counts are known.
     complete = function(problem, options) problem,
     check_candidates = function(candidates, problem) NULL,
-    collapse_advice = function(candidate) "Try fewer classes.",
+    collapse_advice = function(candidate, problem) "Try fewer classes.",
     model_codes = function(model, fit) model,
     # A candidate's status if it converged but should not be called "ok".
     caveat = function(candidate, problem) NULL,
@@ -41,6 +42,9 @@ family_defaults <- function() {
     # For each variable, whether the likelihood is a "density" or a "probability".
     measures = function(problem) rep("density", length(problem$columns)),
     concerns = function(fit) NULL,
+    # For diagnostics(): the used rows' residuals in a class, and further tables.
+    residuals = function(fit, class) sweep(do.call(cbind, usable_columns(fit$problem)), 2, fit$parameters$means[, class]),
+    diagnose = function(fit, rows) NULL,
     # The family's fields of a summary, and the titled tables that are printed from them.
     summarise = function(fit, estimates) list(estimates = class_estimates(estimates, fit$problem)),
     tables = function(summary, digits) list(Estimates = format_estimates(summary$estimates, digits))
@@ -49,6 +53,9 @@ family_defaults <- function() {
 
 # The problem's `columns`, `given` and `family`, and the `models` to fit.
 measure_variables <- function(frame, options) {
+  is_normal <- all(tolower(options$family) == "normal") && is.null(options$exposure) && is.null(options$trials)
+  if (!is_normal) return(measure_independent(frame, options))
+  if (!is.null(names(options$family))) options$variables <- names(families_by_variable(frame, options))
   measure_normal(frame, options)
 }
 

@@ -45,6 +45,11 @@
 #'   and `V` for one variable.
 #' @param variables The names or positions of the columns to model; by default, all that no other
 #'   argument names. The other columns stay with the fit.
+#' @param family The distribution within a class: `"normal"`, `"categorical"`, `"poisson"`, `"negbin"`,
+#'   `"binomial"` or `"lognormal"`; or a vector of these named by variable. See [independent_families].
+#' @param exposure For Poisson and negative binomial counts, the name of a column such as each text's
+#'   length. It is not logged.
+#' @param trials For binomial variables, the number of trials or the name of a column.
 #' @param covariates A one-sided formula of columns that predict class: see [covariate_effects()].
 #' @param weights,cluster A column's name, or a value for each row. Standard errors allow for rows
 #'   of one `cluster` being alike.
@@ -75,7 +80,8 @@
 #'
 #' fit_mixture(airquality, 1:3, "VVI", c("Ozone", "Wind"), covariates = ~Temp, seed = 1)
 #' @export
-fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ..., covariates = NULL,
+fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ..., family = "normal",
+                        exposure = NULL, trials = NULL, covariates = NULL,
                         weights = NULL, weight_type = NULL, cluster = NULL, constraints = NULL,
                         rounding = NULL, starts = NULL, tolerance = 1e-10, seed = NULL, threads = NULL) {
   check_no_dots(...)
@@ -85,6 +91,8 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
     classes = if (!missing(classes)) classes, model = model, variables = variables, is_table = !is.null(dim(data)),
     covariates = covariates, weights = column_or_value(substitute(weights), weights, frame),
     weight_type = weight_type, cluster = column_or_value(substitute(cluster), cluster, frame),
+    family = check_family(family), exposure = column_or_value(substitute(exposure), exposure, frame),
+    trials = column_or_value(substitute(trials), trials, frame),
     constraints = constraints, rounding = rounding, starts = starts, tolerance = tolerance, seed = seed,
     threads = threads
   )

@@ -27,7 +27,7 @@ drop_spss_missing <- function(column) {
 
 # A sample value and the likely reason that a column did not come out as numbers.
 explain_non_numeric <- function(column) {
-  if (is.logical(column)) return("it holds TRUE and FALSE, which a normal mixture cannot model.")
+  if (is.logical(column)) return("it holds TRUE and FALSE, which need `family` = \"categorical\".")
   if (!is.character(column) && !is.factor(column)) {
     return(sprintf("it has class `%s`. Convert it, or leave it out.", class(column)[1]))
   }
@@ -46,7 +46,7 @@ explain_non_numeric <- function(column) {
   } else if (any(is_number)) {
     "Correct that cell or, if it marks a missing value, list it in `na.strings` when reading."
   } else {
-    "Choose the numeric columns with `variables`."
+    "Choose the numeric columns with `variables`, or model categories with `family` = \"categorical\"."
   }
   sprintf("row %d holds \"%s\". %s", row, strtrim(text[row], 60), cause)
 }

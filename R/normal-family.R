@@ -26,7 +26,9 @@ normal_family <- function() {
       request <- list(inner = describe(inner), outer = describe(outer), variables = length(inner$variables))
       call_engine("is_nested", request)
     },
-    concerns = function(fit) c(recording_concern(fit), missing_code_concerns(fit)),
+    concerns = function(fit) {
+      c(recording_concern(fit), missing_code_concerns(fit), zero_advice(fit$candidates, fit$problem))
+    },
     summarise = summarise_normal,
     tables = normal_tables
   )
@@ -58,11 +60,12 @@ check_independent <- function(candidates, problem) {
   }
 }
 
-normal_collapse_advice <- function(candidate) {
+normal_collapse_advice <- function(candidate, problem) {
   equal <- if (nchar(candidate$model) == 1) "\"E\"" else "\"EEI\""
   c(
     sprintf("Try fewer classes, or a `model` with equal variances, such as %s.", equal),
-    if (candidate$collapse$kind == "below_resolution") rounding_advice
+    if (candidate$collapse$kind == "below_resolution") rounding_advice,
+    zero_advice(list(candidate), problem)
   )
 }
 

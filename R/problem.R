@@ -8,6 +8,7 @@
 #   labels       known classes counted from 1, with 0 for unknown
 # and these:
 #   family       see family.R
+#   raw          TRUE if the family keeps its own table of the rows, and needs them uncentred
 #   rounding     list(step, floor, ceiling), each with a value for every variable
 #   constraints  list(variables, values) for each constrained mean or covariance
 #   equal        TRUE to hold the proportions equal

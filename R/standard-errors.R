@@ -117,7 +117,7 @@ bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
   draws <- lapply(result$parameters, matrix, ncol = sum(result$is_fitted))
   reported <- function(at) report_parameters(lapply(draws, function(values) values[, at]), fit)
   draws <- vapply(seq_len(sum(result$is_fitted)), reported, table$estimate)
-  bounds <- t(apply(draws, 1, stats::quantile, tails, type = 6, names = FALSE))
+  bounds <- t(apply(draws, 1, stats::quantile, tails, type = 6, names = FALSE, na.rm = TRUE))
   bounds[is_separated(fit, table), ] <- NA
   structure(bounds[table$is_reported, , drop = FALSE], failed = result$failures)
 }

@@ -12,6 +12,8 @@ fit_step_three <- function(model, assigned, method, problem) {
   # Each row's term of the objective, and its share in each true class.
   evaluate <- function(theta, errors) {
     log_joint <- model$log_joint(theta)
+    # As where a trial step makes a covariance matrix impossible.
+    if (anyNA(log_joint)) return(list(terms = -Inf, shares = log_joint))
     if (method == "BCH") {
       shares <- assignments %*% solve(errors)
       return(list(terms = rowSums(shares * log_joint), shares = shares))

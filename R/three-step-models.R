@@ -9,37 +9,55 @@ covariate_model <- function(covariates, fit, assigned, reference) {
   is_used <- stats::complete.cases(whole)[assigned$is_used]
   x <- whole[assigned$is_used, , drop = FALSE][is_used, , drop = FALSE]
   whiten <- backsolve(qr.R(qr(x, tol = 0)), diag(ncol(x))) * sqrt(nrow(x))
-  part <- logit_part(x %*% whiten, fit$classes)
+  colnames(whiten) <- colnames(x)
+  x <- x %*% whiten
+  part <- logit_part(x, fit$classes)
   labels <- attr(design$terms, "term.labels")
   rows <- list(class = rep(seq_len(fit$classes), each = ncol(x)), term = rep(colnames(x), fit$classes))
   is_shown <- rows$class != reference
+  rows$class <- class_column(fit, rows$class)
   c(part, list(
-    name = "Covariates", is_used = is_used,
+    name = "Covariates", is_used = is_used, variables = all.vars(design$terms), reference = reference,
+    x = x, whiten = whiten,
     terms = split(seq_len(ncol(x))[-1], factor(labels[attr(whole, "assign")], labels)),
     failure = "Separation: the corrected class weights have no finite maximum. Merge rare levels, or try \"ML\".",
     values = function(theta) whiten %*% (part$logits(theta) - part$logits(theta)[, reference]),
     describe = function(estimate, variance, level, problem) {
       estimate[is.na(variance)] <- NA
       table <- odds_ratio_table(lapply(rows, `[`, is_shown), estimate[is_shown], variance[is_shown], level, problem)
-      separated <- sprintf("logit[%s, %d]", table$term, table$class)[is.na(table$estimate)]
+      separated <- sprintf("logit[%s, %s]", table$term, table$class)[is.na(table$estimate)]
       list(estimates = table, notes = separation_note(separated))
     }
   ))
 }
 
-distal_model <- function(name, fit, assigned, method) {
+# For the rows of step one that are `wanted`: an outcome's `levels`, or NA if it is continuous, and `y`,
+# which has its values or a column for each level.
+read_outcome <- function(name, fit, assigned, wanted = TRUE) {
   check_not_indicators(name, fit$variables)
-  outcome <- read_covariate(fit$data[[name]], name)[assigned$is_used]
-  is_used <- !is.na(outcome)
-  outcome <- outcome[is_used]
-  if (length(unique(outcome)) < 2) fail("data", "The outcome `%s` does not vary in the rows that are used.", name)
-  is_categorical <- is.factor(outcome) || is.logical(outcome)
-  levels <- if (is_categorical) levels(factor(outcome)) else NA_character_
+  values <- read_covariate(fit$data[[name]], name)[assigned$is_used][wanted]
+  is_seen <- !is.na(values)
+  if (length(unique(values[is_seen])) < 2) {
+    fail("data", "The outcome `%s` does not vary in the rows that are used.", name)
+  }
+  sizes <- colSums(is_seen * (assigned$weights * assigned$shares)[wanted, , drop = FALSE])
+  if (any(sizes < 3)) {
+    fail("data", "Class %s has under 3 rows with a value for `%s`.", class_labels(fit)[which.min(sizes)], name)
+  }
+  if (!is.factor(values) && !is.logical(values)) {
+    return(list(name = name, levels = NA_character_, y = cbind(read_indicator(values, name))))
+  }
+  levels <- levels(factor(values))
   check_count(length(levels), paste("the categories of", name), limits$classes)
-  y <- if (is_categorical) indicator_matrix(as.character(outcome), levels) else cbind(read_indicator(outcome, name))
+  list(name = name, levels = levels, y = 1 * outer(as.character(values), levels, `==`))
+}
+
+distal_model <- function(name, fit, assigned, method) {
+  outcome <- read_outcome(name, fit, assigned)
+  is_used <- !is.na(outcome$y[, 1])
+  is_categorical <- !anyNA(outcome$levels)
+  y <- outcome$y[is_used, , drop = FALSE]
   shares <- (assigned$weights * assigned$shares)[is_used, , drop = FALSE]
-  sizes <- colSums(shares)
-  if (any(sizes < 3)) fail("data", "Class %d has under 3 rows with a value for `%s`.", which.min(sizes), name)
   distribution <- if (is_categorical) category_part else normal_part
   model <- if (method == "BCH") mean_part(y, shares) else with_class_sizes(distribution(y, shares), shares)
   c(model, list(
@@ -47,7 +65,8 @@ distal_model <- function(name, fit, assigned, method) {
     terms = stats::setNames(list(seq_len(ncol(y) - is_categorical)), name),
     failure = sprintf("The model for `%s` collapsed in a class. Try the other `method`.", name),
     describe = function(estimate, variance, level, problem) {
-      rows <- list(class = rep(seq_len(fit$classes), each = ncol(y)), term = name, level = levels)
+      classes <- class_column(fit, rep(seq_len(fit$classes), each = ncol(y)))
+      rows <- list(class = classes, term = name, level = outcome$levels)
       interval <- wald_interval(estimate, variance, level, problem, if (is_categorical) "unit" else "real")
       is_outside <- is_categorical && any(estimate < 0 | estimate > 1)
       list(
@@ -110,11 +129,19 @@ category_part <- function(y, shares) {
 # Adds the class sizes, which ML must estimate together with the outcome's distribution.
 with_class_sizes <- function(part, shares) {
   sizes <- logit_part(matrix(1, nrow(shares)), ncol(shares))
-  own <- seq_along(sizes$start)
+  sizes$start <- log(colSums(shares)[-ncol(shares)] / sum(shares[, ncol(shares)]))
+  combine_parts(list(c(sizes, values = function(theta) NULL), part))
+}
+
+# Parts with parameters of their own, whose log-probabilities add.
+combine_parts <- function(parts) {
+  starts <- lapply(parts, `[[`, "start")
+  owner <- rep(seq_along(parts), lengths(starts))
+  each <- function(name, theta, ...) lapply(seq_along(parts), function(at) parts[[at]][[name]](theta[owner == at], ...))
   list(
-    start = c(log(colSums(shares)[own] / sum(shares[, ncol(shares)])), part$start),
-    log_joint = function(theta) sizes$log_joint(theta[own]) + part$log_joint(theta[-own]),
-    scores = function(theta, shares) cbind(sizes$scores(theta[own], shares), part$scores(theta[-own], shares)),
-    values = function(theta) part$values(theta[-own])
+    start = unname(unlist(starts)),
+    log_joint = function(theta) Reduce(`+`, each("log_joint", theta)),
+    scores = function(theta, shares) do.call(cbind, each("scores", theta, shares)),
+    values = function(theta) do.call(rbind, each("values", theta))
   )
 }

@@ -5,9 +5,15 @@
 #' (Vermunt 2010). Rows that lack a covariate or the outcome are left out of that last step only.
 #' The fit's `weights` and `cluster` apply.
 #'
+#' With both `covariates` and `distal`, one model regresses class on the covariates, and each outcome
+#' on them within class, so that the classes are compared with the covariates held constant.
+#' Continuous outcomes are jointly normal, with residual variances that vary by class and residual
+#' covariances that do not. A categorical outcome has logits against its first level. Rows that lack
+#' an outcome are kept. Intercepts are at covariates of 0, so centre the covariates to get adjusted means.
+#'
 #' @param fit A result of [fit_mixture()] without `covariates`, with at least two classes.
 #' @param covariates A one-sided formula of predictors of class.
-#' @param distal Instead of `covariates`, the names of outcome columns. Numbers are continuous;
+#' @param distal The names of outcome columns. Numbers are continuous;
 #'   factors, text and logical values are categorical.
 #' @param method `"ML"` or `"BCH"`. The default is ML for covariates and BCH for outcomes, where
 #'   ML assumes that a continuous outcome is normal within classes.
@@ -15,6 +21,8 @@
 #'   it by its posterior.
 #' @param se `"corrected"` adds the uncertainty of the fit's own estimates (Bakk, Oberski and
 #'   Vermunt 2014). `"fixed"` takes the classification errors as known, as Mplus does.
+#' @param slopes With both `covariates` and `distal`: whether the outcomes' slopes are `"equal"` or
+#'   `"varying"` across classes.
 #' @param data Where the covariates and outcomes are, if not in the fit's own data, as after
 #'   [Mclust()]. It must have the same rows in the same order.
 #' @inheritParams covariate_effects
@@ -28,38 +36,51 @@
 #'
 #' fit <- fit_mixture(mtcars, classes = 2, model = "E", variables = "mpg", seed = 1)
 #' three_step(fit, covariates = ~qsec)
+#' three_step(fit, covariates = ~qsec, distal = "drat", method = "ML")
 #' @export
 three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
                        assignment = c("modal", "proportional"), se = c("corrected", "fixed"),
-                       reference = NULL, level = 0.95, data = NULL) {
+                       reference = NULL, level = 0.95, data = NULL, slopes = c("equal", "varying")) {
   fit <- as_fit(fit)
   if (!is.null(data)) fit$data <- check_same_rows(as_plain_frame(data), fit$data)
   check_step_one(fit)
-  if (is.null(covariates) == is.null(distal)) fail("argument", "Give either `covariates` or `distal`.")
-  if (!is.null(distal) && !is.null(reference)) fail("argument", "`reference` is for `covariates` only.")
+  is_given <- c(covariates = !is.null(covariates), distal = !is.null(distal))
+  check_step_three(is_given, !is.null(reference), !missing(slopes))
   settings <- list(
     method = check_choice(method %||% if (is.null(distal)) "ML" else "BCH", "method", c("ML", "BCH")),
     assignment = check_choice(assignment, "assignment", c("modal", "proportional")),
     se = check_choice(se, "se", c("corrected", "fixed")),
-    reference = if (is.null(distal)) check_reference(reference, fit$classes)
+    reference = if (is_given[["covariates"]]) check_reference(reference, class_labels(fit)),
+    slopes = if (all(is_given)) check_choice(slopes, "slopes", c("equal", "varying"))
   )
   assigned <- assign_classes(fit, settings)
-  models <- if (is.null(distal)) {
-    list(covariate_model(covariates, fit, assigned, settings$reference))
-  } else {
-    if (inherits(distal, "formula")) distal <- all.vars(distal)
-    if (!is.character(distal)) fail("argument", "`distal` must be the names of columns.")
-    lapply(check_variables(distal, fit$data), distal_model, fit, assigned, settings$method)
-  }
-  parts <- lapply(models, function(model) {
+  parts <- lapply(step_three_models(fit, covariates, distal, assigned, settings), function(model) {
     problem <- step_three_rows(fit$problem, assigned, model)
-    report_step_three(model, fit_step_three(model, assigned, settings$method, problem), level, problem)
+    result <- fit_step_three(model, assigned, settings$method, problem)
+    colnames(result$values) <- class_labels(fit)
+    report_step_three(model, result, level, problem)
   })
   combined <- function(name) do.call(rbind, lapply(parts, `[[`, name))
   result <- c(settings, sapply(c("estimates", "overall", "pairwise", "rows"), combined, simplify = FALSE))
   result$classification <- assigned$errors
   result$notes <- unlist(lapply(parts, `[[`, "notes"))
   structure(result, class = "latentmix_three_step")
+}
+
+check_step_three <- function(is_given, has_reference, has_slopes) {
+  if (!any(is_given)) fail("argument", "Give `covariates`, `distal` or both.")
+  if (has_reference && !is_given[["covariates"]]) fail("argument", "`reference` is for `covariates` only.")
+  if (has_slopes && !all(is_given)) fail("argument", "`slopes` needs both `covariates` and `distal`.")
+}
+
+step_three_models <- function(fit, covariates, distal, assigned, settings) {
+  membership <- if (!is.null(covariates)) covariate_model(covariates, fit, assigned, settings$reference)
+  if (is.null(distal)) return(list(membership))
+  if (inherits(distal, "formula")) distal <- all.vars(distal)
+  if (!is.character(distal)) fail("argument", "`distal` must be the names of columns.")
+  distal <- check_variables(distal, fit$data)
+  if (is.null(membership)) return(lapply(distal, distal_model, fit, assigned, settings$method))
+  list(joint_model(membership, distal, fit, assigned, settings$slopes))
 }
 
 check_same_rows <- function(frame, fitted) {
@@ -100,7 +121,7 @@ assign_classes <- function(fit, settings) {
       fail("data", "The classes are too poorly determined for a third step. Try fewer classes.")
     }
   }
-  dimnames(errors) <- list(class = classes, assigned = classes)
+  dimnames(errors) <- list(class = class_labels(fit), assigned = class_labels(fit))
   c(rows, list(shares = shares, errors = errors, shifts = shifts))
 }
 
@@ -125,7 +146,9 @@ report_step_three <- function(model, result, level, problem) {
     }))
   }
   described <- model$describe(as.vector(result$values), variance, level, problem)
-  sparse <- sprintf("Class %d has under 20 rows here, too few for its tests.", which(problem$class_sizes < 20))
+  sparse <- sprintf(
+    "Class %s has under 20 rows here, too few for its tests.", colnames(result$values)[problem$class_sizes < 20]
+  )
   c(
     described["estimates"],
     list(
@@ -147,7 +170,7 @@ class_wald_test <- function(classes, term, rows, result, problem) {
   statistic <- if (is_testable) sum(scaled * solve(stats::cov2cor(covariance), scaled)) else NA_real_
   df <- nrow(contrast)
   new_frame(list(
-    term = term, classes = paste(classes, collapse = " vs "), statistic = statistic, df = df,
+    term = term, classes = paste(colnames(result$values)[classes], collapse = " vs "), statistic = statistic, df = df,
     p.value = stats::pf(statistic / df, df, error_degrees(problem), lower.tail = FALSE)
   ))
 }
@@ -156,7 +179,8 @@ class_wald_test <- function(classes, term, rows, result, problem) {
 print.latentmix_three_step <- function(x, digits = 3, ...) {
   cat(sprintf("Three-step analysis: %s, %s assignment, %s standard errors\n", x$method, x$assignment, x$se))
   writeLines(sprintf("%s: %s used, %s left out", x$rows$of, count_of(x$rows$used, "row"), x$rows$left_out))
-  title <- if (is.null(x$reference)) "Outcomes by class" else paste("Log odds against class", x$reference)
+  odds <- paste("Log odds against class", rownames(x$classification)[x$reference])
+  title <- if (is.null(x$reference)) "Outcomes by class" else paste0(odds, if (!is.null(x$slopes)) ", and outcomes by class")
   print_section(title, format_estimates(x$estimates, digits), row.names = FALSE)
   print_section("Wald tests across all classes", format_estimates(x$overall, digits), row.names = FALSE)
   if (nrow(x$classification) > 2) {

@@ -30,6 +30,7 @@ impl<'a, F: Family> Problem<'a, F> {
             input: Input {
                 given: given.len(),
                 columns: [request.columns("columns")?, given].concat(),
+                is_raw: request.optional("raw", Fields::flag)?.unwrap_or(false),
                 labels: request.optional("labels", Fields::numbers)?,
                 weights: request.optional("weights", Fields::numbers)?,
                 covariates: request.optional("covariates", Fields::columns)?.unwrap_or_default(),

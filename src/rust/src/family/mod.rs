@@ -1,5 +1,6 @@
 //! What the bridge must know of each family: how R describes its models and parameters.
 
+mod independent;
 mod normal;
 
 pub use normal::is_nested;
@@ -71,6 +72,9 @@ macro_rules! for_family {
         let family = $problem.optional("family", $crate::read::Fields::list)?;
         match family.map(|family| family.text("name")).transpose()?.as_deref() {
             None => $($function)::+::<component::gaussian::Gaussian>($($argument),*),
+            Some("independent") => {
+                $($function)::+::<component::independent::Independent>($($argument),*)
+            }
             Some(name) => Err($crate::job::Failure::Request(format!("unknown family `{name}`"))),
         }
     }};

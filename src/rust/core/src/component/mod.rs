@@ -4,6 +4,7 @@
 //! [`Scored`] adds the derivatives behind standard errors.
 
 pub mod gaussian;
+pub mod independent;
 
 use crate::data::{Block, Data};
 use crate::random::Generator;

@@ -15,6 +15,9 @@ pub struct Input<'a> {
     pub columns: Vec<&'a [f64]>,
     /// How many of the last columns are not modelled but conditioned on, such as predictors.
     pub given: usize,
+    /// For a component that keeps its own table of the rows: they are stored uncentred, so that
+    /// they come back exactly, and a block may mix patterns of missing values.
+    pub is_raw: bool,
     /// Non-negative case weights.
     pub weights: Option<&'a [f64]>,
     /// Known classes counted from 1, with 0 for unknown.

@@ -27,9 +27,12 @@ pub struct Data {
     tile_rows: usize,
     scales: Vec<Scale>,
     given: usize,
+    is_raw: bool,
     total_weight: f64,
     has_unit_weights: bool,
     spans: Vec<Span>,
+    /// Each run of stored rows that lack the same variables.
+    patterns: Vec<Span>,
     /// Where each stored row is in the tables, which pad each block to whole tiles.
     positions: Vec<u32>,
     /// Less each variable's `Scale::center`, and 0 where missing.
@@ -85,7 +88,14 @@ impl Data {
         let (mut spans, mut positions, mut length) = (Vec::new(), Vec::new(), 0);
         let same_gaps =
             |&a: &u32, &b: &u32| input.missing_variables(a).eq(input.missing_variables(b));
-        for block in sources.chunk_by(same_gaps).flat_map(|pattern| pattern.chunks(block_rows)) {
+        let mut patterns: Vec<Span> = Vec::new();
+        for run in sources.chunk_by(same_gaps) {
+            let start = patterns.last().map_or(0, |last| last.rows.end);
+            let missing = input.missing_variables(run[0]).collect();
+            patterns.push(Span { rows: start..start + run.len(), missing });
+        }
+        let runs = sources.chunk_by(|a, b| input.is_raw || same_gaps(a, b));
+        for block in runs.flat_map(|run| run.chunks(block_rows)) {
             let rows = positions.len()..positions.len() + block.len();
             spans.push(Span { rows, missing: input.missing_variables(block[0]).collect() });
             positions.extend(length as u32..(length + block.len()) as u32);
@@ -96,8 +106,9 @@ impl Data {
             for (j, column) in columns.iter().enumerate() {
                 let center = center(j);
                 for (&position, &source) in positions.iter().zip(&sources) {
-                    let value = column[source as usize] - center;
-                    table.set(position as usize, j, if value.is_nan() { 0.0 } else { value });
+                    let value = column[source as usize];
+                    let value = if value.is_nan() { center } else { value };
+                    table.set(position as usize, j, if input.is_raw { value } else { value - center });
                 }
             }
             table
@@ -111,6 +122,7 @@ impl Data {
             arch,
             tile_rows,
             given: input.given,
+            is_raw: input.is_raw,
             total_weight: 0.0,
             has_unit_weights: false,
             values: gather(&input.columns, &|j| scales[j].center),
@@ -119,6 +131,7 @@ impl Data {
             covariates: has_covariates.then(|| gather(&input.covariates, &|_| 0.0)),
             covariate_count: input.covariates.len(),
             spans,
+            patterns,
             positions,
             scales,
             row_of_input,
@@ -169,12 +182,16 @@ impl Data {
         self.total_weight
     }
 
+    pub fn is_raw(&self) -> bool {
+        self.is_raw
+    }
+
     pub fn has_labels(&self) -> bool {
         self.labels.is_some()
     }
 
     pub fn has_missing(&self) -> bool {
-        self.spans.last().is_some_and(|span| !span.missing.is_empty())
+        self.patterns.last().is_some_and(|span| !span.missing.is_empty())
     }
 
     /// Each usable input row, with the stored row that stands for it.
@@ -194,16 +211,20 @@ impl Data {
     }
 
     fn centered(&self, row: usize, variable: usize) -> f64 {
-        self.values.get(self.positions[row] as usize, variable)
+        let stored = self.values.get(self.positions[row] as usize, variable);
+        if self.is_raw { stored - self.scales[variable].center } else { stored }
     }
 
     /// A stored row in the user's units, with a variable's median where it is missing.
     pub fn row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
-        self.scales.iter().enumerate().map(move |(j, scale)| self.centered(row, j) + scale.center)
+        self.scales.iter().enumerate().map(move |(j, scale)| {
+            let stored = self.values.get(self.positions[row] as usize, j);
+            if self.is_raw { stored } else { stored + scale.center }
+        })
     }
 
     pub fn missing(&self, row: usize) -> &[usize] {
-        &self.spans[self.spans.partition_point(|span| span.rows.end <= row)].missing
+        &self.patterns[self.patterns.partition_point(|span| span.rows.end <= row)].missing
     }
 
     pub fn covariates(&self, row: usize) -> impl Iterator<Item = f64> + Clone + '_ {

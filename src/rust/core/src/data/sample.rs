@@ -54,6 +54,7 @@ impl Data {
         let input = Input {
             columns: columns.iter().map(Vec::as_slice).collect(),
             given: self.given,
+            is_raw: self.is_raw,
             weights: Some(&weights),
             labels: self.has_labels().then_some(&labels),
             covariates: covariates.iter().map(Vec::as_slice).collect(),

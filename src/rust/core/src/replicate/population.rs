@@ -152,6 +152,7 @@ impl<'a, C: Searchable> Population<'a, C> {
         let data = Data::new(&Input {
             columns: [slices(&sample.columns), frame.given].concat(),
             given: given.len(),
+            is_raw: real.is_raw(),
             covariates: frame.covariates,
             rounding: scales.iter().map(|scale| scale.rounding).collect(),
             ..Input::default()

@@ -1,0 +1,158 @@
+# The family of variables that are independent within class: see family.R.
+#
+# `problem$family$margins` has a list for each variable, with its `kind`: "categorical" (see
+# categorical-levels.R), "poisson", "negbin" or "binomial" (see counts-sizes.R), "normal", "lognormal",
+# or "hurdle", which is log-normal with zeros.
+
+independent_family <- function() {
+  list(
+    title = independent_title,
+    describe_model = describe_independent,
+    complete = complete_independent,
+    collapse_advice = function(candidate, problem) {
+      if (startsWith(candidate$model, "V")) "Try fewer classes, or equal variances." else "Try fewer classes."
+    },
+    model_codes = function(model, fit) independent_models(model, margins_of(fit)),
+    caveat = identification_caveat,
+    moments = independent_moments,
+    slots = independent_slots,
+    report = report_independent,
+    report_jacobian = report_independent_jacobian,
+    read_start = read_independent_start,
+    read_rows = read_independent_rows,
+    given_names = function(fit) intersect(names(fit$problem$given), names(fit$data)),
+    decode = function(columns, fit) {
+      is_categorical <- margin_kinds(fit$problem) == "categorical"
+      replace(columns, is_categorical, Map(decode_categories, columns[is_categorical], margins_of(fit)[is_categorical]))
+    },
+    measures = function(problem) {
+      measures <- c(normal = "density", lognormal = "density", hurdle = "density with a probability at 0")
+      unname(ifelse(margin_kinds(problem) %in% names(measures), measures[margin_kinds(problem)], "probability"))
+    },
+    is_nested = function(inner, outer) {
+      describe <- function(fit) list(lapply(margins_of(fit), `[`, c("kind", "size", "given")), fit$problem$given)
+      identical(describe(inner), describe(outer)) && (inner$model == outer$model || startsWith(inner$model, "E"))
+    },
+    concerns = independent_concerns,
+    summarise = summarise_independent,
+    tables = independent_tables,
+    residuals = pearson_residuals,
+    diagnose = diagnose_categories
+  )
+}
+
+margin_kinds <- function(problem) {
+  field(problem$family$margins, "kind", "")
+}
+
+kind_words <- c(
+  categorical = "categorical", poisson = "Poisson", negbin = "negative binomial", binomial = "binomial",
+  normal = "normal", lognormal = "log-normal", hurdle = "log-normal with a hurdle at 0"
+)
+
+independent_title <- function(fit) {
+  kinds <- unique(sub("hurdle", "lognormal", margin_kinds(fit$problem)))
+  if (length(kinds) > 1 || kinds == "categorical") return("Latent class model")
+  sub("^(.)", "\\U\\1", paste(kind_words[[kinds]], "mixture"), perl = TRUE)
+}
+
+describe_independent <- function(fit) {
+  kinds <- margin_kinds(fit$problem)
+  counts <- table(factor(kinds, unique(kinds)))
+  sizes <- names(fit$problem$given)
+  paste0(
+    paste0(if (length(kinds) > 1) paste0(counts, " "), kind_words[names(counts)], collapse = ", "),
+    if (length(sizes) > 0) paste("; counts relative to", quote_names(sizes, 3)),
+    switch(substr(fit$model, 1, 1), E = "; equal variances", V = "; varying variances")
+  )
+}
+
+independent_concerns <- function(fit) {
+  caveat <- chosen_candidate(fit)$caveat
+  c(
+    if (!is.null(caveat)) {
+      paste(
+        "This model is not identified: other estimates fit exactly as well, so do not interpret these.",
+        "Use fewer classes or more variables."
+      )
+    },
+    boundary_concerns(fit), missing_code_concerns(fit), unlist(Map(level_concerns, margins_of(fit), fit$variables))
+  )
+}
+
+# The rows of the parameter table that are at a bound, apart from those that others imply.
+boundary_estimates <- function(fit) {
+  table <- parameter_table(fit)
+  is_shown <- !table$kind %in% c("proportion", "logit") & table$range != "real"
+  is_one <- table$range == "unit" & table$estimate == 1 & table$variable %in% fit$variables
+  table <- table[which(is_shown & (table$estimate == 0 | is_one)), ]
+  new_frame(list(term = table$term, class = class_column(fit, table$class), kind = table$kind, estimate = table$estimate))
+}
+
+boundary_concerns <- function(fit) {
+  found <- boundary_estimates(fit)
+  is_poisson <- found$kind == "dispersion"
+  c(
+    if (!all(is_poisson)) {
+      sprintf(
+        "At the boundary: %s. %s", quote_names(found$term[!is_poisson], 4),
+        "Standard errors treat such estimates as known. Many of them suggest too many classes."
+      )
+    },
+    if (any(is_poisson)) sprintf("No more spread than a Poisson count: %s.", quote_names(found$term[is_poisson], 4))
+  )
+}
+
+summary_parts <- list(
+  probabilities = list(title = "Response probabilities", kinds = "probability"),
+  thresholds = list(title = "Thresholds", kinds = "threshold"),
+  rates = list(title = "Rates", kinds = "rate"),
+  dispersions = list(title = "Dispersions", kinds = "dispersion"),
+  zero_probabilities = list(title = "Probabilities of 0", kinds = "zero_probability"),
+  meanlogs = list(title = "Means of the logarithm", kinds = "meanlog"),
+  sdlogs = list(title = "Standard deviations of the logarithm", kinds = "sdlog"),
+  means = list(title = "Means", kinds = "mean"),
+  variances = list(title = "Variances", kinds = "variance")
+)
+
+# A matrix of estimates by class for each kind of parameter, and their `errors` likewise.
+summarise_independent <- function(fit, estimates) {
+  table <- estimates$table
+  parts <- Filter(function(part) part$kinds %in% table$kind, summary_parts)
+  by_class <- function(part, values) {
+    at <- table$kind == part$kinds
+    matrix(values[at], ncol = fit$classes, dimnames = list(table$variable[at & table$class == 1], class_labels(fit)))
+  }
+  c(
+    lapply(parts, by_class, table$estimate),
+    list(errors = lapply(parts, by_class, sqrt(estimates$variance)), boundary = boundary_estimates(fit))
+  )
+}
+
+independent_tables <- function(summary, digits) {
+  parts <- names(summary$errors)
+  tables <- lapply(parts, function(part) {
+    values <- summary[[part]]
+    errors <- summary$errors[[part]]
+    is_small <- part == "probabilities" && any(values > 0 & apply(values, 1, max) < 0.001)
+    if (part %in% c("probabilities", "thresholds", "zero_probabilities") && !is_small) {
+      return(replace(values, TRUE, sprintf("%s (%s)", format_fixed(values, digits - 1), format_fixed(errors, digits - 1))))
+    }
+    replace(format_with_errors(replace(values, is.na(values), 0), errors, digits), is.na(values), "-")
+  })
+  titles <- field(summary_parts[parts], "title", "")
+  stats::setNames(tables, sprintf("%s by class (%s standard errors)", titles, summary$type))
+}
+
+# For the normal family: what to do about classes that collapse on a variable's zeros.
+zero_advice <- function(candidates, problem) {
+  collapsed <- unique(unlist(lapply(candidates, function(candidate) candidate$collapse$variable)))
+  has_zeros <- function(values) min(values, na.rm = TRUE) == 0 && sum(values == 0, na.rm = TRUE) >= 3
+  found <- names(Filter(has_zeros, problem$columns[intersect(collapsed, names(problem$columns))]))
+  if (length(found) > 0) {
+    sprintf(
+      "%s has many zeros, on which a normal class collapses. Use `family` = \"lognormal\", %s, or for counts \"negbin\".",
+      quote_names(found, 5), "which gives 0 a probability of its own"
+    )
+  }
+}
