@@ -17,9 +17,17 @@ impl Family for Independent {
         margins.iter().map(|fields| margin(fields, margins.len())).collect()
     }
 
-    fn build(margins: &Vec<Margin>, code: &str, strictness: Strictness, data: &Data) -> Outcome<Self> {
+    fn build(
+        margins: &Vec<Margin>,
+        code: &str,
+        strictness: Strictness,
+        data: &Data,
+    ) -> Outcome<Self> {
         let has_equal_variances = code.starts_with('E');
-        Ok(Self::new(Specification { margins: margins.clone(), has_equal_variances, strictness }, data))
+        Ok(Self::new(
+            Specification { margins: margins.clone(), has_equal_variances, strictness },
+            data,
+        ))
     }
 
     fn blank_class(&self) -> Class {

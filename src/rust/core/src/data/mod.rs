@@ -108,7 +108,11 @@ impl Data {
                 for (&position, &source) in positions.iter().zip(&sources) {
                     let value = column[source as usize];
                     let value = if value.is_nan() { center } else { value };
-                    table.set(position as usize, j, if input.is_raw { value } else { value - center });
+                    table.set(
+                        position as usize,
+                        j,
+                        if input.is_raw { value } else { value - center },
+                    );
                 }
             }
             table

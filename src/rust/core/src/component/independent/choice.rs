@@ -45,7 +45,8 @@ impl Choice {
 
     fn sum(&self, level: usize, sums: &[f64]) -> f64 {
         let others = || sums[self.columns.first..][..self.level_count() - 1].iter().sum::<f64>();
-        self.column(level).map_or_else(|| (sums[self.columns.base] - others()).max(0.0), |at| sums[at])
+        self.column(level)
+            .map_or_else(|| (sums[self.columns.base] - others()).max(0.0), |at| sums[at])
     }
 
     /// Makes each probability proportional to `count(found, expected)`.
@@ -85,7 +86,10 @@ impl Part for Choice {
 
     fn constrain(&self, values: &mut [f64]) {
         let least = SMALLEST_MEAN / self.size;
-        values.iter_mut().filter(|root| root.powi(2) < least).for_each(|root| set_square(root, least));
+        values
+            .iter_mut()
+            .filter(|root| root.powi(2) < least)
+            .for_each(|root| set_square(root, least));
         let total = dot(values, values);
         if (total - 1.0).abs() > 4.0 * f64::EPSILON {
             let scale = total.sqrt().recip();
@@ -126,7 +130,8 @@ impl Part for Choice {
 
     fn snap(&self, values: &mut [f64], totals: &[f64]) {
         for (level, root) in values.iter_mut().enumerate() {
-            let is_zero = is_at_boundary(root.powi(2), self.sum(level, totals), totals[self.columns.base]);
+            let is_zero =
+                is_at_boundary(root.powi(2), self.sum(level, totals), totals[self.columns.base]);
             *root = if is_zero { 0.0 } else { root.abs() };
         }
         let length = dot(values, values).sqrt();
@@ -141,7 +146,11 @@ impl Part for Choice {
 
     fn moments(&self, values: &[f64]) -> (f64, f64) {
         let moment = |power| -> f64 {
-            values.iter().zip(0..).map(|(root, level)| root * root * f64::from(level).powi(power)).sum()
+            values
+                .iter()
+                .zip(0..)
+                .map(|(root, level)| root * root * f64::from(level).powi(power))
+                .sum()
         };
         (moment(1), moment(2) - moment(1).powi(2))
     }
@@ -150,7 +159,8 @@ impl Part for Choice {
         // The class so far counts as this many observations.
         let weight = 0.5 + 2.0 * spread;
         for (level, root) in values.iter_mut().enumerate() {
-            *root = ((self.count(level, value, size) + weight * root.powi(2)) / (size + weight)).sqrt();
+            *root =
+                ((self.count(level, value, size) + weight * root.powi(2)) / (size + weight)).sqrt();
         }
     }
 

@@ -48,7 +48,8 @@ pub struct Prepared {
 
 impl Counts {
     pub fn prepare(&self, class: &[f64], out: &mut Prepared) {
-        (out.rate, out.dispersion) = (class[self.first_slot].powi(2), class[self.first_slot + 1].powi(2));
+        (out.rate, out.dispersion) =
+            (class[self.first_slot].powi(2), class[self.first_slot + 1].powi(2));
         let mut rising = Rising::new(out.dispersion);
         out.rising.clear();
         out.rising.extend(self.distinct.iter().map(|&count| rising.up_to(count)));
@@ -79,16 +80,31 @@ impl Prepared {
 impl Dispersed {
     /// What the linear kernel leaves out of the log-density, for a tile of features.
     #[inline(always)]
-    pub fn log_density<S: Simd>(&self, simd: S, class: &Prepared, (tile, ranks): (&[Tile<S>], &[u32])) -> Tile<S> {
+    pub fn log_density<S: Simd>(
+        &self,
+        simd: S,
+        class: &Prepared,
+        (tile, ranks): (&[Tile<S>], &[u32]),
+    ) -> Tile<S> {
         let Columns { first, base } = self.rate.columns;
         let [_, m, t, cubic] = class.terms(simd, tile[base]);
-        let log_over_t = mul_add(simd, t, mul_add(simd, t, cubic, splat(simd, 0.5)), splat(simd, 1.0));
-        sub(simd, class.gather(simd, ranks, 0), mul(simd, log_over_t, mul_add(simd, tile[first], t, m)))
+        let log_over_t =
+            mul_add(simd, t, mul_add(simd, t, cubic, splat(simd, 0.5)), splat(simd, 1.0));
+        sub(
+            simd,
+            class.gather(simd, ranks, 0),
+            mul(simd, log_over_t, mul_add(simd, tile[first], t, m)),
+        )
     }
 
     /// The terms of the sums, for a tile of features.
     #[inline(always)]
-    pub fn statistics<S: Simd>(&self, simd: S, class: &Prepared, (tile, ranks): (&[Tile<S>], &[u32])) -> [Tile<S>; SUM_COUNT] {
+    pub fn statistics<S: Simd>(
+        &self,
+        simd: S,
+        class: &Prepared,
+        (tile, ranks): (&[Tile<S>], &[u32]),
+    ) -> [Tile<S>; SUM_COUNT] {
         let Columns { first, base } = self.rate.columns;
         let (count, [shrink, m, t, cubic]) = (tile[first], class.terms(simd, tile[base]));
         let (m_squared, square) = (mul(simd, m, m), mul_add(simd, t, cubic, splat(simd, 0.5)));
@@ -151,7 +167,8 @@ impl Part for Dispersed {
         self.rate.update(count, m / rate, values);
         if m_squared > 0.0 {
             let precision = (m_squared / weight).sqrt();
-            let curvature = (-bend - 2.0 * slope * precision).max(0.25 * m_squared / (1.0 + dispersion));
+            let curvature =
+                (-bend - 2.0 * slope * precision).max(0.25 * m_squared / (1.0 + dispersion));
             let step = (slope / curvature).clamp(-0.75 * dispersion, 4.0 / precision);
             set_square(&mut values[1], dispersion + step);
         }
@@ -168,7 +185,8 @@ impl Part for Dispersed {
         let (mean, dispersion) = (self.mean(values), values[1].powi(2));
         let shrink = (1.0 + dispersion * mean).recip();
         out[0] = 4.0 * base * shrink;
-        out[1] = 2.0 * dispersion * (mean * shrink).powi(2) / (1.0 + dispersion * shrink) * base / self.rate.size;
+        out[1] = 2.0 * dispersion * (mean * shrink).powi(2) / (1.0 + dispersion * shrink) * base
+            / self.rate.size;
     }
 
     fn snap(&self, values: &mut [f64], totals: &[f64]) {
@@ -195,7 +213,8 @@ impl Part for Dispersed {
 
     fn draw(&self, values: &[f64], exposure: f64, rng: &mut Generator) -> f64 {
         let dispersion = values[1].powi(2);
-        let factor = Gamma::new(dispersion.recip(), dispersion).map_or(1.0, |gamma| rng.sample(gamma));
+        let factor =
+            Gamma::new(dispersion.recip(), dispersion).map_or(1.0, |gamma| rng.sample(gamma));
         draw_poisson(factor * exposure * values[0].powi(2), rng)
     }
 }

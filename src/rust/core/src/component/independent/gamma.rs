@@ -84,8 +84,10 @@ fn antidifference(a: f64, j: f64) -> [f64; 3] {
     let [cubic, _] = cubic_remainder(Scalar, [j * a; 2], [t; 2]);
     let (square, uu) = (0.5 + t * cubic, u * u);
     [
-        t * (j * square - 0.5 * (1.0 + t * square)) + u * (1.0 / 12.0 - uu * (1.0 / 360.0 - uu / 1260.0)),
-        n * (j - n * square - 0.5) + shrink * shrink * (1.0 / 12.0 - uu * (1.0 / 120.0 - uu / 252.0)),
+        t * (j * square - 0.5 * (1.0 + t * square))
+            + u * (1.0 / 12.0 - uu * (1.0 / 360.0 - uu / 1260.0)),
+        n * (j - n * square - 0.5)
+            + shrink * shrink * (1.0 / 12.0 - uu * (1.0 / 120.0 - uu / 252.0)),
         n * (n * (2.0 * n * cubic - j + 0.5) - shrink * shrink / 6.0),
     ]
 }
@@ -101,7 +103,8 @@ mod tests {
             for j in (0..3000).map(f64::from) {
                 let found = rising.up_to(j);
                 for (at, tolerance) in [1e-10, 1e-9, 1e-5].into_iter().enumerate() {
-                    let allowed = tolerance * if at == 0 { 1.0 + plain[0] } else { f64::abs(plain[at]) };
+                    let allowed =
+                        tolerance * if at == 0 { 1.0 + plain[0] } else { f64::abs(plain[at]) };
                     assert!((found[at] - plain[at]).abs() <= allowed, "{a} {j} {at}");
                 }
                 let n = j / (1.0 + j * a);

@@ -65,8 +65,14 @@ impl Layout {
             }
             Margin::NegativeBinomial { .. } => {
                 let rate = Rate { columns: self.columns(1, base), size };
-                let part = Dispersed { rate, from_end: dispersed::SUM_COUNT * (self.counts.len() + 1) };
-                self.counts.push(Counts { part, first_slot, distinct: Vec::new(), ranks: Vec::new() });
+                let part =
+                    Dispersed { rate, from_end: dispersed::SUM_COUNT * (self.counts.len() + 1) };
+                self.counts.push(Counts {
+                    part,
+                    first_slot,
+                    distinct: Vec::new(),
+                    ranks: Vec::new(),
+                });
                 self.push(part, place);
             }
             Margin::Normal | Margin::LogNormal => {}
@@ -118,7 +124,9 @@ impl Layout {
 
 fn mean_size(size: Size, data: &Data) -> f64 {
     let total = |at| -> f64 {
-        (0..data.row_count()).filter_map(|row| Some(data.weight(row) * data.row(row).nth(at)?)).sum()
+        (0..data.row_count())
+            .filter_map(|row| Some(data.weight(row) * data.row(row).nth(at)?))
+            .sum()
     };
     match size {
         Size::Fixed(size) => size,
@@ -144,7 +152,8 @@ impl Features {
             length += block.padded_rows;
         }
         let (count, tile_rows) = (layout.feature_count, simd::tile_rows(data.arch()));
-        let (mut table, mut constants) = (Table::zeros(length, count, tile_rows), Table::zeros(length, 1, tile_rows));
+        let (mut table, mut constants) =
+            (Table::zeros(length, count, tile_rows), Table::zeros(length, 1, tile_rows));
         let (mut totals, mut total_constant) = (vec![0.0; count], 0.0);
         let (mut values, mut features) = (Vec::new(), totals.clone());
         for (row, &position) in positions.iter().enumerate() {
@@ -165,7 +174,8 @@ impl Features {
             *distinct = counts().collect();
             distinct.sort_unstable_by(f64::total_cmp);
             distinct.dedup();
-            *ranks = counts().map(|count| distinct.partition_point(|&x| x < count) as u32).collect();
+            *ranks =
+                counts().map(|count| distinct.partition_point(|&x| x < count) as u32).collect();
         }
         Self { table, constants, positions, totals, total_constant }
     }

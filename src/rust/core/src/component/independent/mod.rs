@@ -56,7 +56,8 @@ impl Independent {
     pub fn new(specification: Specification, data: &Data) -> Self {
         let mut layout = Layout::new(&specification.margins, data);
         let features = Features::new(&mut layout, data);
-        let mut overall: Class = layout.parts.iter().flat_map(|placed| placed.part.blank()).collect();
+        let mut overall: Class =
+            layout.parts.iter().flat_map(|placed| placed.part.blank()).collect();
         for Placed { part, slots, .. } in &layout.parts {
             part.estimate(&features.totals, &mut overall[slots.clone()]);
         }
@@ -81,7 +82,11 @@ impl Independent {
 
     fn write_information(&self, class: &Class, out: &mut [f64]) {
         for Placed { part, slots, base, .. } in &self.layout.parts {
-            part.information(&class[slots.clone()], self.mean_feature(*base), &mut out[slots.clone()]);
+            part.information(
+                &class[slots.clone()],
+                self.mean_feature(*base),
+                &mut out[slots.clone()],
+            );
         }
     }
 
@@ -100,8 +105,16 @@ impl Independent {
     }
 
     /// Sets each coordinate's information so that the EM step times it is the exact gradient.
-    fn fit_information(&self, sums: &[f64], sizes: &[f64], [current, next]: [&[Class]; 2], work: &mut Workspace) {
-        let rows = sums.chunks_exact(self.layout.sum_count()).zip(work.information.chunks_exact_mut(self.layout.slot_count));
+    fn fit_information(
+        &self,
+        sums: &[f64],
+        sizes: &[f64],
+        [current, next]: [&[Class]; 2],
+        work: &mut Workspace,
+    ) {
+        let rows = sums
+            .chunks_exact(self.layout.sum_count())
+            .zip(work.information.chunks_exact_mut(self.layout.slot_count));
         for (k, (sums, information)) in rows.enumerate() {
             work.gradient.fill(0.0);
             self.add_gradient(&current[k], sums, &mut work.gradient);
@@ -150,7 +163,12 @@ impl Component for Independent {
         class_count * self.layout.sum_count()
     }
 
-    fn prepare(&self, classes: &[Class], _sizes: &[f64], work: &mut Workspace) -> Result<f64, Collapse> {
+    fn prepare(
+        &self,
+        classes: &[Class],
+        _sizes: &[f64],
+        work: &mut Workspace,
+    ) -> Result<f64, Collapse> {
         work.coefficients.fill(0.0);
         let rows = work.coefficients.chunks_exact_mut(self.terms.count() + 1);
         for ((k, class), coefficients) in classes.iter().enumerate().zip(rows) {
@@ -170,13 +188,23 @@ impl Component for Independent {
     }
 
     #[inline(always)]
-    fn log_densities<S: Simd>(&self, simd: S, work: &Workspace, block: &Block, _scratch: &mut Vec<f64>, out: &mut [Tile<S>]) {
-        let (features, count) = (simd::tiles::<S>(self.features.of_block(block)), self.terms.count());
+    fn log_densities<S: Simd>(
+        &self,
+        simd: S,
+        work: &Workspace,
+        block: &Block,
+        _scratch: &mut Vec<f64>,
+        out: &mut [Tile<S>],
+    ) {
+        let (features, count) =
+            (simd::tiles::<S>(self.features.of_block(block)), self.terms.count());
         let classes = Classes { chosen: &work.classes, width: work.width };
         self.terms.evaluate(simd, classes, features, (&work.coefficients, count + 1), out);
         for (counts, prepared) in self.layout.counts.iter().zip(&work.dispersed) {
             let ranks = counts.ranks[self.features.span(block)].chunks_exact(2 * S::F64_LANES);
-            for (tile, out) in features.chunks_exact(count).zip(ranks).zip(out.chunks_exact_mut(work.width)) {
+            for (tile, out) in
+                features.chunks_exact(count).zip(ranks).zip(out.chunks_exact_mut(work.width))
+            {
                 for (class, out) in prepared.iter().zip(out) {
                     *out = simd::add(simd, *out, counts.part.log_density(simd, class, tile));
                 }
@@ -193,8 +221,17 @@ impl Component for Independent {
     }
 
     #[inline(always)]
-    fn accumulate<S: Simd>(&self, simd: S, work: &Workspace, block: &Block, shares: Shares<S>, _scratch: &mut Vec<f64>, sums: &mut [f64]) {
-        let (features, stride) = (simd::tiles::<S>(self.features.of_block(block)), self.layout.sum_count());
+    fn accumulate<S: Simd>(
+        &self,
+        simd: S,
+        work: &Workspace,
+        block: &Block,
+        shares: Shares<S>,
+        _scratch: &mut Vec<f64>,
+        sums: &mut [f64],
+    ) {
+        let (features, stride) =
+            (simd::tiles::<S>(self.features.of_block(block)), self.layout.sum_count());
         let classes = Classes { chosen: &work.classes, width: work.width };
         self.terms.accumulate(simd, classes, features, shares.tiles, (sums, stride));
         for (counts, prepared) in self.layout.counts.iter().zip(&work.dispersed) {
@@ -215,11 +252,21 @@ impl Component for Independent {
         }
     }
 
-    fn maximize(&self, sums: &[f64], sizes: &[f64], current: &[Class], next: &mut [Class], work: &mut Workspace) -> Result<(), Collapse> {
+    fn maximize(
+        &self,
+        sums: &[f64],
+        sizes: &[f64],
+        current: &[Class],
+        next: &mut [Class],
+        work: &mut Workspace,
+    ) -> Result<(), Collapse> {
         let stride = self.layout.sum_count();
         for ((next, current), sums) in next.iter_mut().zip(current).zip(sums.chunks_exact(stride)) {
             next.clone_from(current);
-            self.layout.parts.iter().for_each(|at| at.part.maximize(sums, &mut next[at.slots.clone()]));
+            self.layout
+                .parts
+                .iter()
+                .for_each(|at| at.part.maximize(sums, &mut next[at.slots.clone()]));
         }
         // One class has nowhere to collapse to, however coarse the scores.
         let strictness = match self.specification.strictness {
@@ -248,11 +295,19 @@ impl Component for Independent {
             sums.iter_mut().zip(self.features.of_row(row)).for_each(|(sum, x)| *sum += share * x);
         }
         let mut class = self.overall.clone();
-        self.layout.parts.iter().for_each(|at| at.part.estimate(&sums, &mut class[at.slots.clone()]));
+        self.layout
+            .parts
+            .iter()
+            .for_each(|at| at.part.estimate(&sums, &mut class[at.slots.clone()]));
         class
     }
 
-    fn constrain(&self, classes: &mut [Class], sizes: &[f64], _work: &mut Workspace) -> Result<(), Collapse> {
+    fn constrain(
+        &self,
+        classes: &mut [Class],
+        sizes: &[f64],
+        _work: &mut Workspace,
+    ) -> Result<(), Collapse> {
         classes.iter_mut().for_each(|class| self.constrain_class(class));
         self.tied_spreads().iter().for_each(|spread| spread.share_variance(classes, |k| sizes[k]));
         Ok(())
@@ -269,9 +324,18 @@ impl Component for Independent {
         }
     }
 
-    fn apply_information(&self, sizes: &[f64], step: &[f64], out: &mut [f64], work: &mut Workspace) {
+    fn apply_information(
+        &self,
+        sizes: &[f64],
+        step: &[f64],
+        out: &mut [f64],
+        work: &mut Workspace,
+    ) {
         let count = self.layout.slot_count;
-        let classes = out.chunks_exact_mut(count).zip(step.chunks_exact(count)).zip(work.information.chunks_exact(count));
+        let classes = out
+            .chunks_exact_mut(count)
+            .zip(step.chunks_exact(count))
+            .zip(work.information.chunks_exact(count));
         for (((out, step), information), size) in classes.zip(sizes) {
             for ((out, step), information) in out.iter_mut().zip(step).zip(information) {
                 *out = size * information * step;
@@ -285,7 +349,11 @@ impl Component for Independent {
         }
         self.layout.spreads.iter().try_for_each(|spread| {
             let overall_positive = spread.hurdle.map_or(1.0, |at| self.overall[at].powi(2));
-            spread.check_small_classes(classes, sizes, self.mean_feature(spread.part.columns.base) / overall_positive)
+            spread.check_small_classes(
+                classes,
+                sizes,
+                self.mean_feature(spread.part.columns.base) / overall_positive,
+            )
         })
     }
 }

@@ -22,7 +22,8 @@ impl Independent {
 
 impl Searchable for Independent {
     fn name(&self) -> String {
-        if self.specification.has_equal_variances { "independent, equal" } else { "independent" }.into()
+        if self.specification.has_equal_variances { "independent, equal" } else { "independent" }
+            .into()
     }
 
     fn is_nested_in(&self, other: &Self) -> bool {
@@ -46,7 +47,11 @@ impl Searchable for Independent {
         let mut information = a.clone();
         self.write_information(&self.merge([a, b], 0.5), &mut information);
         let [a, b] = [a, b].map(|class| self.merge([class, class], 0.5));
-        a.iter().zip(b).zip(information).map(|((a, b), information)| information * (a - b).powi(2)).sum()
+        a.iter()
+            .zip(b)
+            .zip(information)
+            .map(|((a, b), information)| information * (a - b).powi(2))
+            .sum()
     }
 
     fn class_at(&self, row: &[f64], like: Option<&Class>, spread: f64) -> Class {
@@ -54,8 +59,13 @@ impl Searchable for Independent {
         for Placed { part, variable, size, slots, .. } in &self.layout.parts {
             // A missing count stands in as the median, which may exceed this row's trials.
             let (value, size) = (row[*variable], size.of(row));
-            let is_binomial = matches!(self.specification.margins[*variable], Margin::Binomial { .. });
-            part.place((if is_binomial { value.min(size) } else { value }, size), spread, &mut class[slots.clone()]);
+            let is_binomial =
+                matches!(self.specification.margins[*variable], Margin::Binomial { .. });
+            part.place(
+                (if is_binomial { value.min(size) } else { value }, size),
+                spread,
+                &mut class[slots.clone()],
+            );
         }
         class
     }
@@ -86,7 +96,10 @@ impl Searchable for Independent {
         self.specification.margins[variable] == Margin::Normal
     }
 
-    fn sampler(&self, class: &Class) -> Result<impl Fn(&mut Generator, &mut [f64]) + Send + Sync, Collapse> {
+    fn sampler(
+        &self,
+        class: &Class,
+    ) -> Result<impl Fn(&mut Generator, &mut [f64]) + Send + Sync, Collapse> {
         Ok(move |rng: &mut Generator, row: &mut [f64]| {
             // A hurdle's two parts multiply: 0 or 1, times the positive value.
             row[..self.specification.margins.len()].fill(1.0);

@@ -96,7 +96,11 @@ pub fn set_square(root: &mut f64, square: f64) {
 /// where the likelihood rises away from it. It gets a tenth of the Newton step for the greatest
 /// curvature that the rows could give.
 pub fn revived(found: f64, expected: f64) -> f64 {
-    if found > expected { found.max(0.1 * (found - expected) / found * expected / found) } else { found }
+    if found > expected {
+        found.max(0.1 * (found - expected) / found * expected / found)
+    } else {
+        found
+    }
 }
 
 /// Whether a class's probability or rate is in effect 0, where all the rows have `total` events

@@ -64,7 +64,8 @@ impl Part for Rate {
     }
 
     fn add_gradient(&self, values: &[f64], sums: &[f64], out: &mut [f64]) {
-        out[0] += 2.0 * (sums[self.columns.first] / values[0] - sums[self.columns.base] * values[0]);
+        out[0] +=
+            2.0 * (sums[self.columns.first] / values[0] - sums[self.columns.base] * values[0]);
     }
 
     fn information(&self, _values: &[f64], base: f64, out: &mut [f64]) {

@@ -19,12 +19,20 @@ impl Scored for Independent {
             self.snap(&mut snapped);
             // Snapping makes roots positive, but a direction must suit their actual signs.
             snapped.iter_mut().zip(class).for_each(|(value, own)| *value = value.copysign(*own));
-            let all_zero = self.layout.spreads.iter().filter(|spread| spread.hurdle.is_some_and(|at| snapped[at] == 0.0));
-            let held: Vec<usize> = all_zero.flat_map(|spread| [spread.mean, spread.mean + 1]).chain(tied.clone()).collect();
+            let all_zero = self
+                .layout
+                .spreads
+                .iter()
+                .filter(|spread| spread.hurdle.is_some_and(|at| snapped[at] == 0.0));
+            let held: Vec<usize> = all_zero
+                .flat_map(|spread| [spread.mean, spread.mean + 1])
+                .chain(tied.clone())
+                .collect();
             for Placed { part, slots, .. } in &self.layout.parts {
                 for tangent in part.tangents(&snapped[slots.clone()]) {
                     if !held.contains(&(slots.start + tangent[0].0)) {
-                        let moved = |&(at, value): &(usize, f64)| (k * count + slots.start + at, value);
+                        let moved =
+                            |&(at, value): &(usize, f64)| (k * count + slots.start + at, value);
                         tangents.push(tangent.iter().map(moved).collect());
                     }
                 }
@@ -33,20 +41,44 @@ impl Scored for Independent {
         tangents
     }
 
-    fn gradient(&self, sums: &[f64], _sizes: &[f64], classes: &[Class], _work: &mut Workspace, out: &mut [f64]) {
+    fn gradient(
+        &self,
+        sums: &[f64],
+        _sizes: &[f64],
+        classes: &[Class],
+        _work: &mut Workspace,
+        out: &mut [f64],
+    ) {
         out.fill(0.0);
-        let rows = sums.chunks_exact(self.layout.sum_count()).zip(out.chunks_exact_mut(self.layout.slot_count));
-        classes.iter().zip(rows).for_each(|(class, (sums, out))| self.add_gradient(class, sums, out));
+        let rows = sums
+            .chunks_exact(self.layout.sum_count())
+            .zip(out.chunks_exact_mut(self.layout.slot_count));
+        classes
+            .iter()
+            .zip(rows)
+            .for_each(|(class, (sums, out))| self.add_gradient(class, sums, out));
     }
 
-    fn add_case_score(&self, (_, row): (&Data, usize), shares: &[f64], (classes, work): (&[Class], &Workspace), sums: &mut Vec<f64>, out: &mut [f64]) {
+    fn add_case_score(
+        &self,
+        (_, row): (&Data, usize),
+        shares: &[f64],
+        (classes, work): (&[Class], &Workspace),
+        sums: &mut Vec<f64>,
+        out: &mut [f64],
+    ) {
         let features: Vec<[f64; 2]> = self.features.of_row(row).map(|x| [x; 2]).collect();
         for (k, out) in out.chunks_exact_mut(self.layout.slot_count).enumerate() {
             sums.iter_mut().zip(&features).for_each(|(sum, x)| *sum = shares[k] * x[0]);
             for (counts, prepared) in self.layout.counts.iter().zip(&work.dispersed) {
                 let ranks = [counts.ranks[self.features.positions[row] as usize]; 2];
                 let terms = counts.part.statistics(Scalar, &prepared[k], (&features, &ranks));
-                counts.part.own(sums).iter_mut().zip(terms).for_each(|(sum, x)| *sum = shares[k] * x[0]);
+                counts
+                    .part
+                    .own(sums)
+                    .iter_mut()
+                    .zip(terms)
+                    .for_each(|(sum, x)| *sum = shares[k] * x[0]);
             }
             self.add_gradient(&classes[k], sums, out);
         }

@@ -35,7 +35,12 @@ impl Spread {
     }
 
     /// Rejects a class that is narrower than the steps of its scores.
-    pub fn check_resolution(&self, class: &Class, weight: f64, strictness: f64) -> Result<(), Collapse> {
+    pub fn check_resolution(
+        &self,
+        class: &Class,
+        weight: f64,
+        strictness: f64,
+    ) -> Result<(), Collapse> {
         let least = strictness * self.part.least_variance(class[self.mean]);
         match weight >= FEWEST_FOR_VARIANCE && class[self.mean + 1] < least {
             true if self.is_stepped => Err(Collapse::BelowResolution(self.part.variable)),
@@ -45,8 +50,14 @@ impl Spread {
     }
 
     /// `observed` is the share of the rows that have the variable.
-    pub fn check_small_classes(&self, classes: &[Class], sizes: &[f64], observed: f64) -> Result<(), Collapse> {
-        let weight = |k: usize| sizes[k] * observed * self.hurdle.map_or(1.0, |at| classes[k][at].powi(2));
+    pub fn check_small_classes(
+        &self,
+        classes: &[Class],
+        sizes: &[f64],
+        observed: f64,
+    ) -> Result<(), Collapse> {
+        let weight =
+            |k: usize| sizes[k] * observed * self.hurdle.map_or(1.0, |at| classes[k][at].powi(2));
         let pooled = self.pooled(classes, weight);
         let is_spurious = |k: usize| {
             let is_far = |other: usize| {
