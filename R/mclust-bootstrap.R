@@ -68,7 +68,7 @@ warn_lost_replicates <- function(lost, replicates) {
 
 bootstrap_estimates <- function(object, parameters) {
   list(
-    pro = stats::setNames(object$parameters$pro, class_labels(object$G, !is.na(object$hypvol))),
+    pro = stats::setNames(object$parameters$pro, column_labels(object$G, !is.na(object$hypvol))),
     mean = if (object$d > 1) object$parameters$mean else unname(parameters$means),
     variance = object$parameters$variance[["sigma"]] %||% unname(parameters$covariances)
   )

@@ -115,6 +115,6 @@ predict.latentmix_densityMclust <- function(object, newdata, what = c("dens", "c
     cdens = do.call(cbind, c(lapply(seq_len(object$G), of_class), mixture$noise)),
     z = log(rows$posterior)
   )
-  if (what != "dens") dimnames(logs) <- list(rows$data$rows, class_labels(object$G, !is.null(mixture$noise)))
+  if (what != "dens") dimnames(logs) <- list(rows$data$rows, column_labels(object$G, !is.null(mixture$noise)))
   if (check_flag(logarithm, "logarithm")) logs else exp(logs)
 }

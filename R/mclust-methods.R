@@ -18,7 +18,7 @@ summary.latentmix_Mclust <- function(object, classification = TRUE, parameters =
   check_no_dots(...)
   is_density <- inherits(object, "densityMclust")
   has_noise <- !is.na(object$hypvol)
-  labels <- class_labels(object$G, has_noise)
+  labels <- column_labels(object$G, has_noise)
   variance <- object$parameters$variance
   shows_classes <- check_flag(classification, "classification") && !(is_density && missing(classification))
   titles <- c(
@@ -119,7 +119,7 @@ predict.latentmix_Mclust <- function(object, newdata, ...) {
   check_no_dots(...)
   mixture <- fitted_mixture(object)
   rows <- evaluate_mixture(mixture, if (missing(newdata)) object$data else newdata)
-  labels <- class_labels(object$G, !is.null(mixture$noise))
+  labels <- column_labels(object$G, !is.null(mixture$noise))
   z <- structure(rows$posterior, dimnames = list(rows$data$rows, labels))
   list(classification = labels[modal_class(z)], z = z)
 }

@@ -52,7 +52,7 @@ plot_strips <- function(view, kind, color, size, ...) {
     graphics::segments(values, 0, values, fit$uncertainty, col = color)
     return(graphics::rug(values[!is.na(values)], quiet = TRUE))
   }
-  labels <- class_labels(fit$G, !is.na(fit$hypvol))
+  labels <- column_labels(fit$G, !is.na(fit$hypvol))
   open_plot(
     view, c(frame, list(ylim = c(-0.2, length(labels) + 0.2), ylab = "Classification", yaxt = "n")), ...
   )

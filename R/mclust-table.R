@@ -136,7 +136,7 @@ classify_rows <- function(model, rows) {
   )
 }
 
-class_labels <- function(classes, has_noise) {
+column_labels <- function(classes, has_noise) {
   c(seq_len(classes), if (has_noise) 0)
 }
 
@@ -168,7 +168,7 @@ print.latentmix_table_summary <- function(x, digits = getOption("digits"), ...) 
   print(shown, digits = digits)
   if (is.list(x)) {
     cat("\nClassification table for model (", names(best)[1], "): \n", sep = "")
-    print(table(factor(x$classification, class_labels(x$G, !is.null(x$Vinv)))))
+    print(table(factor(x$classification, column_labels(x$G, !is.null(x$Vinv)))))
   }
   invisible(x)
 }
