@@ -78,7 +78,8 @@ category_codes <- function(column, name, margin) {
   at <- if (is.numeric(values) && margin$type == "number") {
     match(values, margin$codes)
   } else {
-    match_levels(if (is.numeric(values)) factor(values, labels = value_labels(sort(unique(values)), column)) else values, margin)
+    if (is.numeric(values)) values <- factor(values, labels = value_labels(sort(unique(values)), column))
+    match_levels(values, margin)
   }
   row <- which(is.na(at) & !is.na(values))[1]
   if (!is.na(row)) {

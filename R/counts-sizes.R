@@ -80,16 +80,17 @@ read_counts <- function(column, name, margin, given) {
   counts <- read_indicator(if (is.logical(column)) as.double(column) else column, name)
   argument <- size_arguments[[margin$kind]]
   fail_at_row(counts < 0, counts, name, "is not a count. If it marks a missing value, make it NA")
-  counts <- check_whole(counts, name, sprintf("is not a whole count. For a rate, give the count and its `%s`", argument))
+  about <- function(cause) sprintf(cause, argument)
+  counts <- check_whole(counts, name, about("is not a whole count. For a rate, give the count and its `%s`"))
   if (any(counts > most_count, na.rm = TRUE)) {
     fail("limit", "`%s` has a count above %g. Use the family \"lognormal\".", name, most_count)
   }
   sizes <- margin_sizes(margin, given)
   label <- names(given)[margin$given %||% 0]
   if (length(label) > 0) check_sizes(replace(sizes, is.na(counts), NA), label, argument)
-  fail_at_row(!is.na(counts) & is.na(sizes), counts, name, sprintf("lacks its `%s`. Fill that in, or make the count NA", argument))
+  fail_at_row(!is.na(counts) & is.na(sizes), counts, name, about("lacks its `%s`. Fill that in, or make the count NA"))
   is_beyond <- if (argument == "trials") counts > sizes else counts > 0 & sizes == 0
-  fail_at_row(is_beyond, counts, name, sprintf("is more than its `%s` can give", argument))
+  fail_at_row(is_beyond, counts, name, about("is more than its `%s` can give"))
   replace(counts, which(sizes == 0), NA)
 }
 

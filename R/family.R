@@ -43,7 +43,9 @@ family_defaults <- function() {
     measures = function(problem) rep("density", length(problem$columns)),
     concerns = function(fit) NULL,
     # For diagnostics(): the used rows' residuals in a class, and further tables.
-    residuals = function(fit, class) sweep(do.call(cbind, usable_columns(fit$problem)), 2, fit$parameters$means[, class]),
+    residuals = function(fit, class) {
+      sweep(do.call(cbind, unname(usable_columns(fit$problem))), 2, fit$parameters$means[, class])
+    },
     diagnose = function(fit, rows) NULL,
     # The family's fields of a summary, and the titled tables that are printed from them.
     summarise = function(fit, estimates) list(estimates = class_estimates(estimates, fit$problem)),

@@ -86,7 +86,7 @@ boundary_estimates <- function(fit) {
   is_shown <- !table$kind %in% c("proportion", "logit") & table$range != "real"
   is_one <- table$range == "unit" & table$estimate == 1 & table$variable %in% fit$variables
   table <- table[which(is_shown & (table$estimate == 0 | is_one)), ]
-  new_frame(list(term = table$term, class = class_column(fit, table$class), kind = table$kind, estimate = table$estimate))
+  new_frame(c(table["term"], list(class = class_column(fit, table$class)), table[c("kind", "estimate")]))
 }
 
 boundary_concerns <- function(fit) {
@@ -96,52 +96,54 @@ boundary_concerns <- function(fit) {
     if (!all(is_poisson)) {
       sprintf(
         "At the boundary: %s. %s", quote_names(found$term[!is_poisson], 4),
-        "Standard errors treat such estimates as known. Many of them suggest too many classes."
+        "Standard errors treat such estimates as known."
       )
     },
     if (any(is_poisson)) sprintf("No more spread than a Poisson count: %s.", quote_names(found$term[is_poisson], 4))
   )
 }
 
-summary_parts <- list(
-  probabilities = list(title = "Response probabilities", kinds = "probability"),
-  thresholds = list(title = "Thresholds", kinds = "threshold"),
-  rates = list(title = "Rates", kinds = "rate"),
-  dispersions = list(title = "Dispersions", kinds = "dispersion"),
-  zero_probabilities = list(title = "Probabilities of 0", kinds = "zero_probability"),
-  meanlogs = list(title = "Means of the logarithm", kinds = "meanlog"),
-  sdlogs = list(title = "Standard deviations of the logarithm", kinds = "sdlog"),
-  means = list(title = "Means", kinds = "mean"),
-  variances = list(title = "Variances", kinds = "variance")
+summary_parts <- data.frame(
+  kind = c(
+    "probability", "threshold", "rate", "dispersion", "zero_probability", "meanlog", "sdlog", "mean", "variance"
+  ),
+  title = c(
+    "Response probabilities", "Thresholds", "Rates", "Dispersions", "Probabilities of 0", "Means of the logarithm",
+    "Standard deviations of the logarithm", "Means", "Variances"
+  ),
+  row.names = c(
+    "probabilities", "thresholds", "rates", "dispersions", "zero_probabilities", "meanlogs", "sdlogs", "means",
+    "variances"
+  )
 )
 
 # A matrix of estimates by class for each kind of parameter, and their `errors` likewise.
 summarise_independent <- function(fit, estimates) {
   table <- estimates$table
-  parts <- Filter(function(part) part$kinds %in% table$kind, summary_parts)
-  by_class <- function(part, values) {
-    at <- table$kind == part$kinds
+  kinds <- stats::setNames(summary_parts$kind, rownames(summary_parts))[summary_parts$kind %in% table$kind]
+  by_class <- function(kind, values) {
+    at <- table$kind == kind
     matrix(values[at], ncol = fit$classes, dimnames = list(table$variable[at & table$class == 1], class_labels(fit)))
   }
   c(
-    lapply(parts, by_class, table$estimate),
-    list(errors = lapply(parts, by_class, sqrt(estimates$variance)), boundary = boundary_estimates(fit))
+    lapply(kinds, by_class, table$estimate),
+    list(errors = lapply(kinds, by_class, sqrt(estimates$variance)), boundary = boundary_estimates(fit))
   )
 }
 
 independent_tables <- function(summary, digits) {
-  parts <- names(summary$errors)
-  tables <- lapply(parts, function(part) {
+  format_part <- function(part, errors) {
     values <- summary[[part]]
-    errors <- summary$errors[[part]]
-    is_small <- part == "probabilities" && any(values > 0 & apply(values, 1, max) < 0.001)
-    if (part %in% c("probabilities", "thresholds", "zero_probabilities") && !is_small) {
-      return(replace(values, TRUE, sprintf("%s (%s)", format_fixed(values, digits - 1), format_fixed(errors, digits - 1))))
+    is_rare <- part == "probabilities" && any(apply(values, 1, max) < 10^(1 - digits))
+    cells <- if (part %in% c("probabilities", "thresholds", "zero_probabilities") && !is_rare) {
+      sprintf("%s (%s)", format_fixed(values, digits - 1), format_fixed(errors, digits - 1))
+    } else {
+      format_with_errors(replace(values, is.na(values), 0), errors, digits)
     }
-    replace(format_with_errors(replace(values, is.na(values), 0), errors, digits), is.na(values), "-")
-  })
-  titles <- field(summary_parts[parts], "title", "")
-  stats::setNames(tables, sprintf("%s by class (%s standard errors)", titles, summary$type))
+    replace(values, TRUE, replace(cells, is.na(values), "-"))
+  }
+  titles <- sprintf("%s by class (%s standard errors)", summary_parts[names(summary$errors), "title"], summary$type)
+  stats::setNames(Map(format_part, names(summary$errors), summary$errors), titles)
 }
 
 # For the normal family: what to do about classes that collapse on a variable's zeros.
@@ -151,8 +153,8 @@ zero_advice <- function(candidates, problem) {
   found <- names(Filter(has_zeros, problem$columns[intersect(collapsed, names(problem$columns))]))
   if (length(found) > 0) {
     sprintf(
-      "%s has many zeros, on which a normal class collapses. Use `family` = \"lognormal\", %s, or for counts \"negbin\".",
-      quote_names(found, 5), "which gives 0 a probability of its own"
+      "A normal class collapses on the zeros of %s. Use `family` = \"lognormal\", %s", quote_names(found, 5),
+      "which gives 0 a probability of its own, or for counts \"poisson\" or \"negbin\"."
     )
   }
 }

@@ -87,9 +87,8 @@ report_independent <- function(packed, fit) {
 }
 
 report_independent_jacobian <- function(packed, fit) {
-  values <- values_by_margin(matrix(packed, ncol = fit$classes), margins_of(fit))
-  of_class <- function(class) Map(function(values, margin) reported_slopes(values[, class], margin), values, margins_of(fit))
-  block_diagonal(do.call(c, lapply(seq_len(fit$classes), of_class)))
+  margins <- rep(margins_of(fit), fit$classes)
+  block_diagonal(Map(reported_slopes, lapply(values_by_margin(cbind(packed), margins), drop), margins))
 }
 
 block_diagonal <- function(blocks) {
@@ -172,7 +171,8 @@ check_natural <- function(natural, margin, name, class_count) {
   is_binary <- length(margin$codes) == 2 && is.numeric(natural) && length(natural) == class_count
   if (is_binary) natural <- rbind(1 - natural, natural)
   rows <- margin$labels %||% kinds
-  if (!is_finite_numbers(natural) || length(natural) != length(kinds) * class_count || NCOL(natural) %in% setdiff(2:length(natural), class_count)) {
+  is_shaped <- length(natural) == length(kinds) * class_count && (!is.matrix(natural) || ncol(natural) == class_count)
+  if (!is_finite_numbers(natural) || !is_shaped) {
     fail("argument", "`%s` needs a row for each of %s, and a column for each class.", name, quote_names(rows))
   }
   order <- if (setequal(rownames(natural), rows)) match(rows, rownames(natural)) else seq_along(rows)

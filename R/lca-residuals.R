@@ -10,7 +10,8 @@ pearson_residuals <- function(fit, class) {
     (column - moments$mean) / replace(sqrt(moments$variance), is_nominal | moments$variance <= 0, NA)
   }
   values <- values_by_margin(fit$parameters$values[, class, drop = FALSE], margins)
-  do.call(cbind, unname(Map(residual, fit$problem$columns, values, margins)))[row_weights(fit$problem) > 0, , drop = FALSE]
+  residuals <- do.call(cbind, unname(Map(residual, fit$problem$columns, values, margins)))
+  residuals[row_weights(fit$problem) > 0, , drop = FALSE]
 }
 
 diagnose_categories <- function(fit, rows) {

@@ -16,10 +16,12 @@ joint_model <- function(membership, distal, fit, assigned, slopes) {
     lapply(outcomes[is_categorical], logit_regression, membership, is_slope_shared)
   )
   parts <- c(list(membership), lapply(densities, in_each_class, fit$classes))
-  rows <- do.call(rbind, c(list(value_rows("class", colnames(membership$whiten))), lapply(unname(densities), `[[`, "rows")))
+  rows <- do.call(rbind, lapply(unname(densities), `[[`, "rows"))
+  rows <- rbind(value_rows("class", colnames(membership$whiten)), rows)
+  names(membership$terms) <- paste("class ~", names(membership$terms))
   c(combine_parts(parts), list(
     name = "Covariates", is_used = membership$is_used,
-    terms = c(stats::setNames(membership$terms, paste("class ~", names(membership$terms))), outcome_tests(rows, slopes)),
+    terms = c(membership$terms, outcome_tests(rows, slopes)),
     failure = "The model for the outcomes collapsed in a class, or has no finite maximum. Try the other `method`.",
     describe = function(estimate, variance, level, problem) {
       classes <- rep(seq_len(fit$classes), each = nrow(rows))
@@ -46,7 +48,8 @@ value_rows <- function(outcome, term, kind = "coefficient", level = NA_character
 # Whether each outcome's intercepts differ between classes, all together, and then their slopes.
 outcome_tests <- function(rows, slopes) {
   is_own <- rows$kind == "coefficient" & cumsum(rows$term == "(Intercept)") > 1
-  by_outcome <- function(is_tested) split(which(is_tested), factor(rows$outcome, unique(rows$outcome[is_own]))[is_tested])
+  outcomes <- factor(rows$outcome, unique(rows$outcome[is_own]))
+  by_outcome <- function(is_tested) split(which(is_tested), outcomes[is_tested])
   intercepts <- by_outcome(is_own & rows$term == "(Intercept)")
   of_slopes <- if (slopes == "varying") by_outcome(is_own & rows$term != "(Intercept)")
   c(
@@ -94,7 +97,8 @@ normal_regression <- function(outcomes, membership, is_slope_shared) {
     normal_rows(y - x %*% at$coefficients, at$covariance, patterns)
   }
   list(
-    start = numeric(length(kind)), is_shared = c(rep(is_slope_shared, ncol(y)), kind[kind != "coefficient"] != "variance"),
+    start = numeric(length(kind)),
+    is_shared = c(rep(is_slope_shared, ncol(y)), kind[kind != "coefficient"] != "variance"),
     rows = value_rows(
       c(rep(names, each = ncol(x)), names, names[pairs[, 1]]),
       c(rep(colnames(membership$whiten), ncol(y)), names, names[pairs[, 2]]), kind

@@ -180,7 +180,7 @@ print.latentmix_three_step <- function(x, digits = 3, ...) {
   cat(sprintf("Three-step analysis: %s, %s assignment, %s standard errors\n", x$method, x$assignment, x$se))
   writeLines(sprintf("%s: %s used, %s left out", x$rows$of, count_of(x$rows$used, "row"), x$rows$left_out))
   odds <- paste("Log odds against class", rownames(x$classification)[x$reference])
-  title <- if (is.null(x$reference)) "Outcomes by class" else paste0(odds, if (!is.null(x$slopes)) ", and outcomes by class")
+  title <- if (is.null(x$reference)) "Outcomes by class" else paste0(odds, if (!is.null(x$slopes)) ", and outcomes")
   print_section(title, format_estimates(x$estimates, digits), row.names = FALSE)
   print_section("Wald tests across all classes", format_estimates(x$overall, digits), row.names = FALSE)
   if (nrow(x$classification) > 2) {

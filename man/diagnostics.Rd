@@ -17,7 +17,13 @@ assigned to it, and its \code{odds} of correct classification, for which Nagin (
 \item \code{average_posteriors}: a row for each modal class and a column for each class;
 \item \code{residual_correlations}: for each class and pair of variables, the posterior-weighted
 correlation among the rows that have both (\code{observed}), the model's (\code{implied}) and their
-difference (\code{residual}), largest first. Large ones suggest a \code{model} with covariances.
+difference (\code{residual}), largest first. Large ones suggest a \code{model} with covariances, or
+more classes. Counts are first standardised for their exposure or trials;
+\item \code{bivariate_residuals}, for pairs of categorical variables: Pearson's \code{statistic} for their two-way
+table against the model's, and that over its \code{df} (\code{residual}), largest first. A residual above about 4
+suggests that the classes do not explain the pair's association;
+\item \code{pattern_fit}, for complete categorical data without covariates: chi-square tests of the whole table
+of response patterns, with p-values unless it has more cells than there are rows.
 }
 }
 \description{

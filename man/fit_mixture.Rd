@@ -10,6 +10,9 @@ fit_mixture(
   model = NULL,
   variables = NULL,
   ...,
+  family = "normal",
+  exposure = NULL,
+  trials = NULL,
   covariates = NULL,
   weights = NULL,
   weight_type = NULL,
@@ -34,6 +37,14 @@ and \code{V} for one variable.}
 argument names. The other columns stay with the fit.}
 
 \item{...}{Must be empty.}
+
+\item{family}{The distribution within a class: \code{"normal"}, \code{"categorical"}, \code{"poisson"}, \code{"negbin"},
+\code{"binomial"} or \code{"lognormal"}; or a vector of these named by variable. See \link{independent_families}.}
+
+\item{exposure}{For Poisson and negative binomial counts, the name of a column such as each text's
+length. It is not logged.}
+
+\item{trials}{For binomial variables, the number of trials or the name of a column.}
 
 \item{covariates}{A one-sided formula of columns that predict class: see \code{\link[=covariate_effects]{covariate_effects()}}.}
 

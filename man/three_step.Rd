@@ -13,7 +13,8 @@ three_step(
   se = c("corrected", "fixed"),
   reference = NULL,
   level = 0.95,
-  data = NULL
+  data = NULL,
+  slopes = c("equal", "varying")
 )
 }
 \arguments{
@@ -21,7 +22,7 @@ three_step(
 
 \item{covariates}{A one-sided formula of predictors of class.}
 
-\item{distal}{Instead of \code{covariates}, the names of outcome columns. Numbers are continuous;
+\item{distal}{The names of outcome columns. Numbers are continuous;
 factors, text and logical values are categorical.}
 
 \item{method}{\code{"ML"} or \code{"BCH"}. The default is ML for covariates and BCH for outcomes, where
@@ -40,6 +41,9 @@ the last.}
 
 \item{data}{Where the covariates and outcomes are, if not in the fit's own data, as after
 \code{\link[=Mclust]{Mclust()}}. It must have the same rows in the same order.}
+
+\item{slopes}{With both \code{covariates} and \code{distal}: whether the outcomes' slopes are \code{"equal"} or
+\code{"varying"} across classes.}
 }
 \value{
 A list that prints its \code{estimates}, which \code{\link[=tidy]{tidy()}} also gives: log odds ratios for
@@ -53,10 +57,18 @@ related to other columns of the fit's data with a correction for the errors of a
 (Vermunt 2010). Rows that lack a covariate or the outcome are left out of that last step only.
 The fit's \code{weights} and \code{cluster} apply.
 }
+\details{
+With both \code{covariates} and \code{distal}, one model regresses class on the covariates, and each outcome
+on them within class, so that the classes are compared with the covariates held constant.
+Continuous outcomes are jointly normal, with residual variances that vary by class and residual
+covariances that do not. A categorical outcome has logits against its first level. Rows that lack
+an outcome are kept. Intercepts are at covariates of 0, so centre the covariates to get adjusted means.
+}
 \examples{
 fit <- fit_mixture(iris, classes = 2, model = "VVV", variables = 2:3, seed = 1)
 three_step(fit, distal = "Sepal.Length")
 
 fit <- fit_mixture(mtcars, classes = 2, model = "E", variables = "mpg", seed = 1)
 three_step(fit, covariates = ~qsec)
+three_step(fit, covariates = ~qsec, distal = "drat", method = "ML")
 }

@@ -42,24 +42,30 @@ mplus_parameters <- function(expected, variables, terms = NULL) {
   )
 }
 
+# Without covariates Mplus still reports logits, and we report proportions.
+with_mplus_logits <- function(found, fit) {
+  if (!is.null(fit$parameters$logits) || fit$classes == 1) return(found)
+  shares <- found$estimate[seq_len(fit$classes)]
+  slopes <- cbind(diag(1 / shares[-fit$classes], fit$classes - 1), -1 / shares[fit$classes])
+  errors <- sqrt(diag(slopes %*% vcov(fit)[seq_along(shares), seq_along(shares)] %*% t(slopes)))
+  rbind(found[c("term", "estimate", "std.error")], data.frame(
+    term = sprintf("logit[(Intercept), %d]", seq_along(errors)),
+    estimate = log(shares[-fit$classes] / shares[fit$classes]), std.error = errors
+  ))
+}
+
+# `allowed` is the gap in the estimates, and the relative gap in their standard errors.
+expect_mplus_values <- function(found, reference, allowed = c(0.005, 0.02), label = "") {
+  expect_lte(max(abs(found$estimate - reference$est)), allowed[1], label = paste(label, "estimate gap"))
+  gaps <- abs(found$std.error - reference$se) / pmax(allowed[2] * reference$se, 0.002)
+  expect_lte(max(gaps), 1, label = paste(label, "standard error gap"))
+}
+
 expect_mplus_estimates <- function(fit, expected, label) {
   reference <- mplus_terms(expected$estimates, fit$variables)
-  found <- tidy(fit)
-  if (is.null(fit$parameters$logits) && fit$classes > 1) {
-    # Without covariates Mplus still reports logits, and we report proportions.
-    shares <- found$estimate[seq_len(fit$classes)]
-    slopes <- cbind(diag(1 / shares[-fit$classes], fit$classes - 1), -1 / shares[fit$classes])
-    errors <- sqrt(diag(slopes %*% vcov(fit)[seq_along(shares), seq_along(shares)] %*% t(slopes)))
-    found <- rbind(found[c("term", "estimate", "std.error")], data.frame(
-      term = sprintf("logit[(Intercept), %d]", seq_along(errors)),
-      estimate = log(shares[-fit$classes] / shares[fit$classes]), std.error = errors
-    ))
-  }
-  found <- found[match(reference$term, found$term), ]
+  found <- with_mplus_logits(tidy(fit), fit)
   expect_lt(abs(fit$loglik - expected$loglik), 0.01, label = paste(label, "log-likelihood gap"))
-  expect_lte(max(abs(found$estimate - reference$est)), 0.005, label = paste(label, "estimate gap"))
-  allowed <- pmax(0.02 * reference$se, 0.002)
-  expect_lte(max(abs(found$std.error - reference$se) / allowed), 1, label = paste(label, "standard error gap"))
+  expect_mplus_values(found[match(reference$term, found$term), ], reference, label = label)
   expect_equal(fit_covariance(fit)$scaling, expected$scaling_factor, tolerance = 0.005, label = label)
 }
 
