@@ -13,7 +13,8 @@ family_of <- function(problem) {
 #   title(fit)                   what the printed fit calls it
 #   describe_model(fit)          the chosen model, in words
 #   slots(fit)                   the `kind` and `variable` of each class's reported parameters, and optionally
-#                                their `range` ("real", "positive" or "unit"), `term` and `is_reported`;
+#                                their `range` ("real", "positive" or "unit"), `level`, `is_reported`, and
+#                                either the `term` or its `subscript` in place of the variable;
 #                                each for one class, or for all classes end to end
 #   is_nested(inner, outer)      whether one fit's classes are a special case of the other's
 family_defaults <- function() {

@@ -84,7 +84,7 @@ independent_concerns <- function(fit) {
 boundary_estimates <- function(fit) {
   table <- parameter_table(fit)
   is_shown <- !table$kind %in% c("proportion", "logit") & table$range != "real"
-  is_one <- table$range == "unit" & table$estimate == 1 & table$variable %in% fit$variables
+  is_one <- table$range == "unit" & table$estimate == 1 & is.na(table$level)
   table <- table[which(is_shown & (table$estimate == 0 | is_one)), ]
   new_frame(c(table["term"], list(class = class_column(fit, table$class)), table[c("kind", "estimate")]))
 }
@@ -120,10 +120,11 @@ summary_parts <- data.frame(
 # A matrix of estimates by class for each kind of parameter, and their `errors` likewise.
 summarise_independent <- function(fit, estimates) {
   table <- estimates$table
+  slots <- independent_slots(fit)
   kinds <- stats::setNames(summary_parts$kind, rownames(summary_parts))[summary_parts$kind %in% table$kind]
   by_class <- function(kind, values) {
-    at <- table$kind == kind
-    matrix(values[at], ncol = fit$classes, dimnames = list(table$variable[at & table$class == 1], class_labels(fit)))
+    names <- list(slots$subscript[slots$kind == kind], class_labels(fit))
+    matrix(values[table$kind == kind], ncol = fit$classes, dimnames = names)
   }
   c(
     lapply(kinds, by_class, table$estimate),

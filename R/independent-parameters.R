@@ -98,15 +98,18 @@ block_diagonal <- function(blocks) {
 }
 
 independent_slots <- function(fit) {
-  of_margin <- function(margin, name) {
-    kind <- natural_kinds(margin)
-    if (margin$kind != "categorical") return(cbind(kind, name))
-    cuts <- if (has_thresholds(margin)) sprintf("%s<=%s", name, utils::head(margin$labels, -1))
-    cbind(c(kind, rep("threshold", length(cuts))), c(sprintf("%s=%s", name, margin$labels), cuts))
+  of_margin <- function(margin, variable) {
+    cuts <- if (margin$kind == "categorical" && has_thresholds(margin)) utils::head(margin$labels, -1)
+    kind <- c(natural_kinds(margin), rep("threshold", length(cuts)))
+    cbind(kind, variable, level = c(margin$labels, cuts) %||% NA)
   }
-  slots <- unname(do.call(rbind, Map(of_margin, margins_of(fit), fit$variables)))
-  range <- ifelse(slots[, 1] %in% c("mean", "meanlog", "threshold"), "real", "positive")
-  list(kind = slots[, 1], variable = slots[, 2], range = replace(range, endsWith(slots[, 1], "probability"), "unit"))
+  slots <- matrix_columns(do.call(rbind, Map(of_margin, margins_of(fit), fit$variables)), "")
+  relation <- ifelse(slots$kind == "threshold", "<=", "=")
+  range <- ifelse(slots$kind %in% c("mean", "meanlog", "threshold"), "real", "positive")
+  c(slots, list(
+    subscript = ifelse(is.na(slots$level), slots$variable, paste0(slots$variable, relation, slots$level)),
+    range = replace(range, endsWith(slots$kind, "probability"), "unit")
+  ))
 }
 
 # The `mean` and `variance` in each class, from a margin's natural parameters. With one class, `size`

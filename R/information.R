@@ -66,7 +66,8 @@ fit_covariance <- function(fit, type = "robust") {
   list(
     covariance = (covariance + t(covariance)) / 2, is_unidentified = inverted$is_involved,
     root = function() jacobian %*% matrix_root(free),
-    scaling = sum(inverted$inverse * information$outer) / ncol(free)
+    # A parameter that is held at a bound has no direction, and counts as 1.
+    scaling = 1 + (sum(inverted$inverse * information$outer) - ncol(free)) / chosen_candidate(fit)$npar
   )
 }
 

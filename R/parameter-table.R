@@ -41,10 +41,13 @@ parameter_table <- function(fit) {
   class <- c(seq_len(counts[[1]]), of_logits, rep(classes, each = slot_count / fit$classes))
   kind <- c(rep(names(counts), counts), slots$kind)
   variable <- c(rep(NA, counts[[1]]), rep(terms, fit$classes), slots$variable)
-  index <- paste0(ifelse(is.na(variable), "", paste0(variable, ", ")), names(fit$parameters$proportions)[class])
-  term <- replace(sprintf("%s[%s]", kind, index), sum(counts) + seq_along(slots$term), slots$term)
+  of_slots <- function(others, own) replace(others, sum(counts) + seq_along(own), own)
+  subscript <- of_slots(variable, slots$subscript)
+  index <- paste0(ifelse(is.na(variable), "", paste0(subscript, ", ")), names(fit$parameters$proportions)[class])
+  term <- of_slots(sprintf("%s[%s]", kind, index), slots$term)
   new_frame(list(
     term = term, class = class, kind = kind, variable = variable, estimate = estimate,
+    level = of_slots(rep(NA_character_, length(term)), slots$level),
     range = c(rep(c("unit", "real"), counts), slots$range %||% rep("real", slot_count)),
     is_reported = c(rep(TRUE, counts[[1]]), of_logits < fit$classes, slots$is_reported %||% rep(TRUE, slot_count))
   ))

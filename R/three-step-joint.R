@@ -7,7 +7,7 @@
 
 joint_model <- function(membership, distal, fit, assigned, slopes) {
   outcomes <- lapply(stats::setNames(nm = distal), read_outcome, fit, assigned, membership$is_used)
-  both <- intersect(distal, membership$variables)
+  both <- intersect(distal, all.vars(membership$design$terms))
   if (length(both) > 0) fail("argument", "%s cannot be both a covariate and an outcome.", quote_names(both))
   is_categorical <- vapply(outcomes, function(outcome) !anyNA(outcome$levels), TRUE)
   is_slope_shared <- seq_len(ncol(membership$x)) > 1 & slopes == "equal"
@@ -20,7 +20,7 @@ joint_model <- function(membership, distal, fit, assigned, slopes) {
   rows <- rbind(value_rows("class", colnames(membership$whiten)), rows)
   names(membership$terms) <- paste("class ~", names(membership$terms))
   c(combine_parts(parts), list(
-    name = "Covariates", is_used = membership$is_used,
+    name = "Covariates", is_used = membership$is_used, design = membership$design, whiten = membership$whiten,
     terms = c(membership$terms, outcome_tests(rows, slopes)),
     failure = "The model for the outcomes collapsed in a class, or has no finite maximum. Try the other `method`.",
     describe = function(estimate, variance, level, problem) {

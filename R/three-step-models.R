@@ -17,8 +17,7 @@ covariate_model <- function(covariates, fit, assigned, reference) {
   is_shown <- rows$class != reference
   rows$class <- class_column(fit, rows$class)
   c(part, list(
-    name = "Covariates", is_used = is_used, variables = all.vars(design$terms), reference = reference,
-    x = x, whiten = whiten,
+    name = "Covariates", is_used = is_used, design = design, reference = reference, x = x, whiten = whiten,
     terms = split(seq_len(ncol(x))[-1], factor(labels[attr(whole, "assign")], labels)),
     failure = "Separation: the corrected class weights have no finite maximum. Merge rare levels, or try \"ML\".",
     values = function(theta) whiten %*% (part$logits(theta) - part$logits(theta)[, reference]),

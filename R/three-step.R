@@ -54,14 +54,11 @@ three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
     slopes = if (all(is_given)) check_choice(slopes, "slopes", c("equal", "varying"))
   )
   assigned <- assign_classes(fit, settings)
-  parts <- lapply(step_three_models(fit, covariates, distal, assigned, settings), function(model) {
-    problem <- step_three_rows(fit$problem, assigned, model)
-    result <- fit_step_three(model, assigned, settings$method, problem)
-    colnames(result$values) <- class_labels(fit)
-    report_step_three(model, result, level, problem)
-  })
+  models <- step_three_models(fit, covariates, distal, assigned, settings)
+  parts <- lapply(models, run_step_three, fit, assigned, settings$method, level)
   combined <- function(name) do.call(rbind, lapply(parts, `[[`, name))
   result <- c(settings, sapply(c("estimates", "overall", "pairwise", "rows"), combined, simplify = FALSE))
+  result$membership <- parts[[1]]$membership
   result$classification <- assigned$errors
   result$notes <- unlist(lapply(parts, `[[`, "notes"))
   structure(result, class = "latentmix_three_step")
@@ -81,6 +78,26 @@ step_three_models <- function(fit, covariates, distal, assigned, settings) {
   distal <- check_variables(distal, fit$data)
   if (is.null(membership)) return(lapply(distal, distal_model, fit, assigned, settings$method))
   list(joint_model(membership, distal, fit, assigned, settings$slopes))
+}
+
+run_step_three <- function(model, fit, assigned, method, level) {
+  problem <- step_three_rows(fit$problem, assigned, model)
+  result <- fit_step_three(model, assigned, method, problem)
+  colnames(result$values) <- class_labels(fit)
+  membership <- if (!is.null(model$design)) membership_curves(model, result, fit, assigned, problem)
+  c(report_step_three(model, result, level, problem), list(membership = membership))
+}
+
+# What a plot of the class probabilities needs. The logits are the first rows of the values.
+membership_curves <- function(model, result, fit, assigned, problem) {
+  is_logit <- row(result$values) <= ncol(model$whiten)
+  names <- list(colnames(model$whiten), class_labels(fit))
+  list(
+    design = model$design, frame = fit$data[all.vars(model$design$terms)], degrees = error_degrees(problem),
+    weights = replace(numeric(nrow(fit$data)), which(assigned$is_used)[model$is_used], problem$weights),
+    logits = matrix(result$values[is_logit], ncol = fit$classes, dimnames = names),
+    covariance = if (!any(result$is_unidentified[is_logit])) result$covariance[is_logit, is_logit]
+  )
 }
 
 check_same_rows <- function(frame, fitted) {

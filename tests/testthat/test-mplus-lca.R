@@ -7,23 +7,21 @@ mplus_lca_start <- function(expected, variables, terms = NULL) {
     thresholds <- estimates[estimates$op == "|" & estimates$lhs == variable, ]
     prop.table(diff(rbind(0, plogis(matrix(thresholds$est, ncol = max(thresholds$class))), 1)) + 1e-7, 2)
   }
-  logits <- if (!is.null(terms)) mplus_parameters(expected, variables, terms)$logits
-  list(proportions = expected$class_proportions, variables = sapply(variables, probabilities, simplify = FALSE), logits = logits)
+  list(
+    proportions = expected$class_proportions, variables = sapply(variables, probabilities, simplify = FALSE),
+    logits = if (!is.null(terms)) mplus_parameters(expected, variables, terms)$logits
+  )
 }
 
 # Mplus's thresholds beside ours, and its logits.
 compare_lca <- function(fit, expected) {
   reference <- expected$estimates
-  found <- suppressWarnings(tidy(fit), classes = "latentmix_warning_singular")
+  found <- with_mplus_logits(tidy(fit), fit)
   is_logit <- reference$class == 0
-  rbind(
-    cbind(reference[!is_logit, c("est", "se", "fixed")], found[found$kind == "threshold", c("estimate", "std.error")]),
-    if (any(is_logit)) {
-      logits <- mplus_terms(reference[is_logit, ], fit$variables)
-      found <- with_mplus_logits(found, fit)
-      cbind(reference[is_logit, c("est", "se", "fixed")], found[match(logits$term, found$term), c("estimate", "std.error")])
-    }
-  )
+  rows <- integer(nrow(reference))
+  rows[!is_logit] <- which(startsWith(found$term, "threshold"))
+  if (any(is_logit)) rows[is_logit] <- match(mplus_terms(reference[is_logit, ], fit$variables)$term, found$term)
+  cbind(reference[c("est", "se", "fixed")], found[rows, c("estimate", "std.error")])
 }
 
 fit_lca <- function(case, expected, variables, covariates = NULL, ...) {
@@ -45,7 +43,8 @@ expect_mplus_lca <- function(case, name, variables = names(case$data), covariate
   both <- compare_lca(fit, expected)
   expect_equal(both$estimate[both$fixed], both$est[both$fixed] * Inf, label = name)
   free <- both[!both$fixed, ]
-  print(name); print(free[abs(free$estimate - free$est) > 0.005 | abs(free$std.error - free$se) > pmax(0.02 * free$se, 0.002), ]); print(c(fit$loglik - expected$loglik, fit_covariance(fit)$scaling, expected$scaling_factor, sum(both$fixed), expected$npar))
+  expect_mplus_values(free, free, label = name)
+  expect_equal(fit_covariance(fit)$scaling, expected$scaling_factor, tolerance = 0.001, label = name)
   expect_equal(fit_table(fit)$entropy, expected$entropy %||% NA_real_, tolerance = 0.002)
   invisible(fit)
 }
@@ -109,8 +108,9 @@ test_that("a third step with a covariate and two outcomes matches Mplus, by BCH 
     is_pair <- reference$op == "~~" & reference$lhs != reference$rhs
     outcome <- ifelse(is_logit, "class", ifelse(is_pair, reference$rhs, reference$lhs))
     term <- ifelse(reference$op == "~1", "(Intercept)", ifelse(is_pair, reference$lhs, reference$rhs))
-    found <- tidy(result)
-    found[match(paste(class, outcome, term), paste(found$class, found$outcome, sub("centred", "female", found$term))), ]
+    found <- result$estimates
+    found$term[found$term == "centred"] <- "female"
+    found[match(paste(class, outcome, term), paste(found$class, found$outcome, found$term)), ]
   }
   free <- function(expected) expected$estimates[!expected$estimates$fixed & expected$estimates$op != ":=", ]
   joint_test <- function(result) result$overall[result$overall$term == "all outcomes", ]
@@ -119,13 +119,17 @@ test_that("a third step with a covariate and two outcomes matches Mplus, by BCH 
   result <- three_step(fit, ~female, outcomes, "BCH", se = "fixed", slopes = "varying")
   weights <- solve(result$classification)[predict(fit), ]
   expect_lt(max(abs(weights - as.matrix(case$data[paste0("bchw", 1:4)]))), 0.001)
-  print(cbind(matching(result, free(expected), 1:4)[1:7],free(expected)[5:6])); print(joint_test(result))
-  expect_mplus_values(matching(result, free(expected), 1:4), free(expected), c(0.01, 0.07))
-  expect_equal(joint_test(result)$statistic, expected$wald$value, tolerance = 0.07)
+  expect_equal(joint_test(result)$statistic, expected$wald$value, tolerance = 0.02)
+  # Mplus's third step read those weights at three decimals, which moves a variance of 130 by 0.014.
+  assigned <- assign_classes(fit, result)
+  assigned$errors <- solve(as.matrix(case$data[match(1:4, case$data$n), paste0("bchw", 1:4)]))
+  model <- step_three_models(fit, ~female, outcomes, assigned, result)[[1]]
+  rounded <- run_step_three(model, fit, assigned, "BCH", 0.95)
+  expect_mplus_values(matching(rounded, free(expected), 1:4), free(expected), c(0.01, 0.07))
+  expect_lt(max(abs(result$estimates$estimate - rounded$estimates$estimate) / result$estimates$std.error), 0.05)
 
   expected <- case$models$step3_ml
   result <- three_step(fit, ~centred, outcomes, "ML", se = "fixed", reference = 1)
-  print(cbind(matching(result, free(expected), c(2:4,1))[1:7],free(expected)[5:6])); print(joint_test(result))
   expect_mplus_values(matching(result, free(expected), c(2:4, 1)), free(expected))
   expect_equal(joint_test(result)$statistic, expected$wald$value, tolerance = 0.02)
   expect_equal(joint_test(result)$df, expected$wald$df)
