@@ -31,10 +31,11 @@ anova.latentmix_fit <- function(object, ..., type = c("robust", "observed")) {
   loglik <- field(fits, "loglik")
   statistic <- c(NA, pmax(0, 2 * diff(loglik)) / correction)
   df <- c(NA, diff(npar))
-  new_frame(list(
+  table <- new_frame(list(
     model = field(fits, "model", ""), classes = field(fits, "classes", 0L), loglik = loglik, npar = npar,
     scaling = scaling, statistic = statistic, df = df, p_value = stats::pchisq(statistic, df, lower.tail = FALSE)
   ))
+  as_result_table(table, "Likelihood ratio tests")
 }
 
 check_nested <- function(inner, outer) {

@@ -20,7 +20,9 @@ covariate_effects <- function(fit, reference = NULL, level = 0.95, type = c("rob
   if (is.null(fit$parameters$logits) || fit$classes == 1) {
     fail("argument", "`fit` needs `covariates` and at least two classes.")
   }
-  logit_effects(fit, fit_covariance(fit, check_covariance_type(type, fit)), reference, level)
+  effects <- logit_effects(fit, fit_covariance(fit, check_covariance_type(type, fit)), reference, level)
+  labels <- class_labels(fit)
+  as_result_table(effects, paste("Log odds against class", labels[check_reference(reference, labels)]))
 }
 
 logit_effects <- function(fit, covariance, reference, level) {

@@ -20,6 +20,15 @@ new_frame <- function(columns, row_count = length(columns[[1]]), row_names = NUL
   structure(columns, class = "data.frame", row.names = row_names %||% .set_row_names(row_count))
 }
 
+# SPSS's labels survive even where haven, which has the method for that, is not loaded.
+take_frame_rows <- function(frame, rows) {
+  take <- function(column) {
+    if (!inherits(column, "haven_labelled")) return(column[rows])
+    `attributes<-`(as.vector(unclass(column))[rows], attributes(column))
+  }
+  new_frame(lapply(frame, take), length(rows))
+}
+
 matrix_columns <- function(matrix, prefix) {
   names <- colnames(matrix) %||% character(ncol(matrix))
   is_unnamed <- is.na(names) | !nzchar(names)

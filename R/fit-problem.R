@@ -59,7 +59,7 @@ check_class_counts <- function(classes, start) {
 
 new_fit <- function(found, problem, frame, seed, design = NULL) {
   fit <- list(
-    format_version = format_version, variables = names(problem$columns),
+    format_version = format_version, version = installed_version(), variables = names(problem$columns),
     n = sample_size(problem), seed = seed, data = frame, problem = problem, design = design,
     recording = found$recording, candidates = found$candidates
   )

@@ -41,7 +41,7 @@ fit_table <- function(fit) {
   of_fitted <- function(value, absent) {
     vapply(candidates, function(one) if (is.null(one$collapse)) value(one) else absent, absent)
   }
-  new_frame(c(
+  table <- new_frame(c(
     list(model = field(candidates, "model", ""), classes = classes, loglik = loglik, npar = npar),
     information_criteria(loglik, npar, fit$n),
     classification_criteria(
@@ -54,6 +54,7 @@ fit_table <- function(fit) {
       status = vapply(candidates, candidate_status, "")
     )
   ))
+  as_result_table(table, "Fit of the candidate models")
 }
 
 criteria <- c("BIC", "AIC", "CAIC", "saBIC", "ICL", "CLC", "NEC", "entropy")

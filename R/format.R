@@ -24,3 +24,11 @@ print_notes <- function(notes) {
   if (length(notes) == 0) return(invisible())
   cat("", strwrap(paste("!", notes), width = getOption("width"), exdent = 2), sep = "\n")
 }
+
+# Users' text as valid UTF-8. Bytes that are not text in any known encoding are shown by their codes.
+as_text <- function(values) {
+  text <- as.character(values)
+  is_unmarked_utf8 <- Encoding(text) == "unknown" & validUTF8(text)
+  if (any(is_unmarked_utf8)) Encoding(text[is_unmarked_utf8]) <- "UTF-8"
+  iconv(enc2utf8(text), "UTF-8", "UTF-8", sub = "byte")
+}

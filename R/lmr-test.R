@@ -19,11 +19,12 @@ lmr_test <- function(fit, model = NULL, classes = NULL, threads = NULL) {
   })
   numbers <- c("statistic", "df", "mean", "sd", "p_value", "lmr_statistic", "lmr_p_value")
   classes <- field(tests, "classes", 0L)
-  new_frame(c(
+  table <- new_frame(c(
     list(model = field(tests, "model", ""), classes = classes),
     sapply(numbers, field, candidates = tests, simplify = FALSE),
     list(null_classes = classes - 1L, status = field(tests, "status", ""))
   ))
+  as_result_table(table, "Vuong-Lo-Mendell-Rubin tests")
 }
 
 vuong_test <- function(fit, test, threads) {

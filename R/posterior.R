@@ -8,7 +8,8 @@
 #' @param type What to return for each row.
 #' @param ... Must be empty.
 #' @return A matrix with a row for each input row and a column for each class; for `"class"` and
-#'   `"density"`, a vector. Rows with no value on any variable, or without a covariate, get `NA`.
+#'   `"density"`, a vector. Classes are numbers, or a factor after [name_classes()].
+#'   Rows with no value on any variable, or without a covariate, get `NA`.
 #' @examples
 #' fit <- fit_mixture(iris, classes = 3, model = "VVV", variables = 1:4, seed = 1)
 #' head(round(posterior(fit), 3))
@@ -36,7 +37,7 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
   }
   rows <- evaluate_rows(problem, fit$model, fit$parameters)
   switch(type,
-    class = modal_class(rows$posterior),
+    class = class_column(fit, modal_class(rows$posterior)),
     density = exp(rows$log_density),
     posterior = {
       row_names <- if (.row_names_info(frame) > 0) rownames(frame)

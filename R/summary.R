@@ -29,7 +29,7 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
     )),
     family = fit$problem$family["name"],
     effects = if (has_effects) logit_effects(fit, covariance, reference, 0.95),
-    reference = check_reference(reference, fit$classes),
+    reference = check_reference(reference, class_labels(fit)),
     concerns = c(
       fit_concerns(fit), if (!has_errors) conditionMessage(covariance),
       unidentified_note(setdiff(estimates$unidentified, table$term[is.na(table$estimate)]))
@@ -53,7 +53,7 @@ print.summary.latentmix_fit <- function(x, digits = 4, ...) {
     print_section(title, tables[[title]], quote = FALSE, right = TRUE, row.names = FALSE)
   }
   if (!is.null(x$effects)) {
-    title <- paste("Log odds against class", x$reference)
+    title <- paste("Log odds against class", x$sizes$class[x$reference])
     print_section(title, format_estimates(x$effects, digits - 1), row.names = FALSE)
   }
   print_notes(x$concerns)

@@ -35,11 +35,12 @@ tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c(
   estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
   warn_unidentified(estimates)
   table <- estimates$table
+  table$class <- class_column(fit, table$class)
   tests <- wald_columns(table$estimate, estimates$variance, fit$problem)
   is_bounded <- table$range != "real"
   tests[c("statistic", "p.value")] <- lapply(tests[c("statistic", "p.value")], replace, is_bounded, NA)
   interval <- if (check_flag(conf.int, "conf.int")) bounded_interval(estimates, conf.level, fit$problem)
-  new_frame(c(table[c("term", "class", "kind", "variable")], tests, interval))
+  new_frame(c(table[c("term", "class", "kind", "variable", if (!all(is.na(table$level))) "level")], tests, interval))
 }
 
 # nolint end

@@ -20,7 +20,8 @@ posterior(fit)
 }
 \value{
 A matrix with a row for each input row and a column for each class; for \code{"class"} and
-\code{"density"}, a vector. Rows with no value on any variable, or without a covariate, get \code{NA}.
+\code{"density"}, a vector. Classes are numbers, or a factor after \code{\link[=name_classes]{name_classes()}}.
+Rows with no value on any variable, or without a covariate, get \code{NA}.
 }
 \description{
 \code{posterior()} gives each row's probability of belonging to each class. \code{predict()} also gives

@@ -1,0 +1,108 @@
+# Histograms with the classes' densities. Those come from the engine, as the density of rows that
+# have one variable only, so they are right for every family.
+
+plot_histograms <- function(fit, variables = NULL, bins = NULL) {
+  among <- numeric_variables(fit)
+  if (length(among) == 0) fail("argument", "Categories have no histogram. Plot the \"items\" instead.")
+  shown <- plotted_variables(fit, variables, among, if (fit$classes > 4) 4 else 9)
+  bins <- check_count(bins %||% min(max(round(sqrt(fit$n)), 8), 40), "bins", 1000)
+  panels <- lapply(shown, density_panel, fit, bins)
+  stack <- function(part) {
+    do.call(rbind, Map(data.frame, variable = in_order(shown), lapply(panels, `[[`, part), row.names = list(NULL)))
+  }
+  curves <- stack("curves")
+  plot <- new_plot(curves, x = "x", y = "height", group = "line") +
+    ggplot2::geom_rect(
+      mapping(xmin = "left", xmax = "right", ymin = "zero", ymax = "count"), stack("bars"),
+      inherit.aes = FALSE, fill = "grey85", colour = "white", linewidth = 0.2
+    ) +
+    ggplot2::geom_line(data = stack("total"), linewidth = if (fit$classes > 1) 0.4 else 0.8) +
+    ggplot2::labs(
+      x = if (length(shown) == 1) axis_title(shown), y = "Count",
+      caption = paste(c(
+        if (fit$classes > 1) "Thin black line: the sum of the classes.", selection_caption(fit, shown, among, variables)
+      ), collapse = "\n")
+    )
+  if (length(class_labels(fit)) > 1) {
+    peaks <- curves[order(-curves$height), ]
+    plot <- plot + ggplot2::geom_line(mapping(colour = "class", linetype = "class"), linewidth = 0.8) +
+      ggplot2::geom_point(
+        mapping(colour = "class", shape = "class"), peaks[!duplicated(peaks[c("variable", "line")]), ],
+        size = 2.2
+      ) +
+      class_scales(fit)
+  }
+  if (length(shown) > 1) plot <- plot + panels_by("variable", scales = "free", width = 18)
+  with_height(plot, if (fit$classes > 4) 5.5 else 1.9 * ceiling(sqrt(length(shown))))
+}
+
+density_panel <- function(variable, fit, bins) {
+  values <- fit$problem$columns[[variable]]
+  weights <- row_weights(fit$problem)
+  rows <- which(weights > 0 & !is.na(values))
+  values <- values[rows]
+  at <- match(variable, fit$variables)
+  has_hurdle <- identical(margins_of(fit)[[variable]]$kind, "hurdle")
+  step <- likelihood_step(fit$problem, at)
+  edges <- bin_edges(values, bins, if (is.na(step) && !has_hurdle) fit$recording$step[at] else step)
+  width <- edges[2] - edges[1]
+  grid <- density_grid(if (has_hurdle) values[values > 0] else values, step, fit$parameters$means[at, ])
+  expected <- function(grid) sum(weights[rows]) * marginal_densities(fit, variable, grid, rows)
+  heights <- expected(grid) * width / if (is.na(step)) 1 else step
+  is_zero <- logical(length(grid))
+  if (has_hurdle) {
+    # The zeros get a bar of their own, left of 0, with each class's expected number drawn across it.
+    values[values == 0] <- -width / 2
+    edges <- c(-width, edges)
+    heights <- rbind(heights, expected(c(0, 0, 0)))
+    grid <- c(grid, -width * c(0.5, 1, 0))
+    is_zero <- grid <= 0
+  }
+  bin <- factor(findInterval(values, edges, all.inside = TRUE), seq_along(edges[-1]))
+  counts <- as.vector(tapply(weights[rows], bin, sum, default = 0))
+  classes <- as.vector(col(heights))
+  list(
+    bars = data.frame(left = edges[-length(edges)], right = edges[-1], zero = 0, count = counts),
+    curves = data.frame(
+      x = grid, height = as.vector(heights), class = class_factor(fit, classes), line = paste(classes, is_zero)
+    ),
+    total = data.frame(x = grid, height = rowSums(heights), line = is_zero)
+  )
+}
+
+# The distance between the values that have a probability, or NA if the likelihood is a density.
+likelihood_step <- function(problem, at) {
+  if (family_of(problem)$measures(problem)[at] == "probability") problem$rounding$step[at] %||% 1 else NA_real_
+}
+
+# Bars that hold different numbers of possible scores would show peaks that are not there.
+bin_edges <- function(values, bins, step) {
+  span <- diff(range(values))
+  if (!isTRUE(step > span / 1000)) return(seq(min(values), max(values), length.out = bins + 1))
+  width <- step * max(1, round(span / bins / step))
+  min(values) - step / 2 + width * 0:ceiling((span + step / 2) / width)
+}
+
+# The class means are among the points, so that a narrow class is drawn at its full height.
+density_grid <- function(values, step, means) {
+  grid <- c(seq(min(values), max(values), length.out = 300), means[means > min(values) & means < max(values)])
+  if (!is.na(step)) grid <- min(values) + step * round((grid - min(values)) / step)
+  sort(unique(unname(grid)))
+}
+
+# Grid points by classes: proportion times density, averaged over what these rows are conditioned on.
+marginal_densities <- function(fit, variable, grid, rows) {
+  problem <- fit$problem
+  rows <- spread_rows(rows, if (length(c(problem$given, problem$covariates)) > 0) 300 else 1)
+  weights <- row_weights(problem)[rows]
+  repeated <- function(columns) if (length(columns) > 0) lapply(columns, `[`, rep(rows, each = length(grid)))
+  problem$columns[] <- list(rep(NA_real_, length(grid) * length(rows)))
+  problem$columns[[variable]] <- rep(grid, length(rows))
+  problem$given <- repeated(problem$given)
+  problem$covariates <- repeated(problem$covariates)
+  problem[c("labels", "units")] <- NULL
+  evaluated <- evaluate_rows(problem, fit$model, fit$parameters)
+  joint <- evaluated$posterior * exp(evaluated$log_density) * rep(weights / sum(weights), each = length(grid))
+  # A value that no class can have, such as more successes than trials, has no posterior.
+  unname(rowsum(replace(joint, is.na(joint), 0), rep(seq_along(grid), length(rows))))
+}

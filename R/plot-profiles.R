@@ -1,0 +1,104 @@
+# Mean profiles, and the layout that they share with other estimates by class and variable.
+
+plot_profiles <- function(fit, variables = NULL, scale = NULL, level = 0.95) {
+  among <- numeric_variables(fit)
+  if (length(among) == 0) fail("argument", "Categories have no means. Plot the \"items\" instead.")
+  variables <- plotted_variables(fit, variables, among)
+  moments <- lapply(sample_moments(fit), `[`, variables)
+  spread <- moments$sd
+  is_mixed <- max(spread) > 5 * min(spread) || diff(range(moments$mean)) > 10 * max(spread)
+  scale <- scale %||% if (is_mixed) "standardised" else "raw"
+  if (identical(scale, "standardized")) scale <- "standardised"
+  is_raw <- check_choice(scale, "scale", c("raw", "standardised")) == "raw"
+  means <- in_variable_order(profile_means(fit, level), variables)
+  numbers <- c("estimate", "conf.low", "conf.high")
+  if (!is_raw) means[numbers] <- (means[numbers] - moments$mean[means$variable]) / spread[means$variable]
+  draw_profiles(means, fit, if (is_raw) "Mean" else "Standardised mean", level, baseline = if (!is_raw) 0)
+}
+
+in_variable_order <- function(points, variables) {
+  points[order(match(points$variable, variables), na.last = NA), ]
+}
+
+# The classes' means with intervals by the delta method, since they are not parameters of every family.
+profile_means <- function(fit, level) {
+  means <- fit$parameters$means
+  variance <- NA_real_
+  covariance <- available_covariance(fit)
+  if (!is.null(covariance)) {
+    packed <- pack_parameters(fit$parameters, fit)
+    slope <- function(direction) as.vector(unpack_parameters(packed + 1e-3 * direction, fit)$means - means) / 1e-3
+    variance <- rowSums(matrix(apply(covariance$root(), 2, slope), length(means))^2)
+    table <- parameter_table(fit)
+    unknown <- table[covariance$is_unidentified & !table$kind %in% c("proportion", "logit"), ]
+    is_own <- unknown$variable %in% fit$variables
+    cells <- paste(col(means), fit$variables)
+    variance[col(means) %in% unknown$class[!is_own] | cells %in% paste(unknown$class, unknown$variable)] <- NA
+  }
+  interval <- wald_interval(as.vector(means), variance, level, fit$problem, rep("real", length(means)))
+  data.frame(class = as.vector(col(means)), variable = fit$variables, estimate = as.vector(means), interval)
+}
+
+# The rows of the parameter table of one kind, with intervals where there are any.
+estimates_of_kind <- function(fit, kind, level) {
+  covariance <- available_covariance(fit)
+  estimates <- if (is.null(covariance)) {
+    estimates_without_covariance(reported_estimates(fit))
+  } else {
+    estimates_with_covariance(fit, covariance)
+  }
+  data.frame(estimates$table, bounded_interval(estimates, level, fit$problem))[estimates$table$kind == kind, ]
+}
+
+# `points` has a `class` number, a `variable`, an `estimate` and its interval. Many or long names go
+# down the side, and many classes get a panel each, with the others behind in grey.
+draw_profiles <- function(points, fit, title, level, baseline = NULL, limits = NULL) {
+  points$variable <- in_order(points$variable)
+  points$class <- class_factor(fit, points$class)
+  labels <- class_labels(fit)[seq_len(fit$classes)]
+  count <- nlevels(points$variable)
+  is_upright <- count * max(nchar(as_text(levels(points$variable))), 5) <= 60
+  has_panels <- fit$classes > 3 && fit$classes * count > 40
+  dodge <- ggplot2::position_dodge(if (has_panels) 0 else min(0.08 * fit$classes, 0.5))
+  plot <- new_plot(points, x = "variable", y = "estimate", group = "class") +
+    (if (!is.null(baseline)) ggplot2::geom_hline(yintercept = baseline, colour = "grey60")) +
+    (if (!is.null(limits)) ggplot2::expand_limits(y = limits))
+  if (has_panels) {
+    others <- data.frame(points[c("variable", "estimate")], other = points$class)
+    plot <- plot + ggplot2::geom_line(mapping(group = "other"), others, colour = "grey85", linewidth = 0.3)
+  }
+  plot <- plot +
+    (if (count > 1) ggplot2::geom_line(mapping(colour = "class", linetype = "class"), position = dodge)) +
+    ggplot2::geom_linerange(
+      mapping(ymin = "conf.low", ymax = "conf.high", colour = "class"),
+      position = dodge, na.rm = TRUE, show.legend = FALSE
+    ) +
+    ggplot2::geom_point(mapping(colour = "class", shape = "class"), position = dodge, size = 2 - 0.6 * has_panels) +
+    (if (has_panels || fit$classes == 1) uniform_scales(labels) else group_scales(labels, "Class")) +
+    ggplot2::labs(x = NULL, y = title, caption = interval_caption(points, level))
+  if (is_upright && !has_panels) return(plot + ggplot2::scale_x_discrete(labels = fit_label))
+  if (has_panels) {
+    strips <- narrow_strips(labels, 50)
+    plot <- plot + ggplot2::facet_wrap("class", nrow = 1, labeller = ggplot2::as_labeller(strips$label)) +
+      ggplot2::scale_y_continuous(breaks = inner_breaks) + strips$theme
+  }
+  plot <- plot + ggplot2::scale_x_discrete(limits = rev, labels = side_label) + ggplot2::coord_flip()
+  with_height(plot, 1.2 + has_panels + 0.2 * count)
+}
+
+# A break at the edge of a narrow panel would run into its neighbour's.
+inner_breaks <- function(limits) {
+  breaks <- pretty(limits, 3)
+  inner <- breaks[abs(breaks - mean(limits)) < 0.4 * diff(limits)]
+  if (length(inner) > 1) inner else breaks
+}
+
+side_label <- function(labels) {
+  fit_label(labels, 40, 1)
+}
+
+interval_caption <- function(points, level) {
+  if (!all(is.na(points$conf.low))) sprintf("Bars: %g%% confidence intervals.", 100 * level)
+}
+
+plot_loadings <- function(fit) NULL

@@ -1,0 +1,155 @@
+# The methods paragraph: the facts about a fit that reviewers ask for.
+
+methods_paragraph <- function(fit, results) {
+  paste(c(
+    data_sentences(fit), model_sentences(fit), search_sentences(fit), choice_sentences(fit),
+    unique(unlist(lapply(results, result_sentence))),
+    sprintf(
+      "The analysis used latentmix %s (%s) in R %s, with seed %s.", fit[["version"]] %||% installed_version(),
+      short_citation(), getRversion(), format(fit$seed, scientific = FALSE)
+    )
+  ), collapse = " ")
+}
+
+installed_version <- function() {
+  unname(getNamespaceVersion("latentmix"))
+}
+
+short_citation <- function() {
+  entry <- utils::citation("latentmix")
+  paste0(format(entry$author, include = c("given", "family")), ", ", entry$year)
+}
+
+data_sentences <- function(fit) {
+  problem <- fit$problem
+  reasons <- Filter(function(count) count > 0, vapply(unusable_rows(problem), sum, 0))
+  is_missing <- do.call(cbind, lapply(usable_columns(problem), is.na))
+  c(
+    sprintf(
+      "We modelled %s (%s) for %s.", count_of(length(fit$variables), "variable"), enumerate(fit$variables, 30),
+      count_of(fit$n, "case")
+    ),
+    if (length(reasons) > 0) {
+      sprintf(
+        "We left out %s: %s.", count_of(sum(row_weights(problem) == 0), "row"),
+        enumerate(paste(format_count(reasons), "with", names(reasons)))
+      )
+    },
+    if (any(is_missing)) {
+      sprintf(
+        "%s (%.1f%%), in %s, %s handled by full-information maximum likelihood, which assumes that %s.",
+        count_of(sum(is_missing), "missing value"), 100 * mean(is_missing),
+        count_of(sum(rowSums(is_missing) > 0), "row"), if (sum(is_missing) == 1) "was" else "were",
+        "values are missing at random"
+      )
+    } else {
+      "The analysed rows had no missing values."
+    },
+    if (!is.null(problem$weights)) sprintf("Rows had %s weights.", if (problem$frequencies) "frequency" else "sampling")
+  )
+}
+
+model_sentences <- function(fit) {
+  problem <- fit$problem
+  family <- family_of(problem)
+  fitted <- fit$candidates[is_fitted(fit$candidates)]
+  examples <- fitted[!duplicated(field(fitted, "model", ""))]
+  models <- vapply(examples, function(one) {
+    sprintf("%s (%s)", one$model, family$describe_model(choose_fit(fit, one$classes, one$model)))
+  }, "")
+  counts <- sort(unique(field(fit$candidates, "classes", 0L)))
+  is_run <- length(counts) > 2 && all(diff(counts) == 1)
+  c(
+    sprintf(
+      "%s models with %s %s were estimated by %s, under the %s %s.", family$title(fit),
+      if (is_run) paste(min(counts), "to", max(counts)) else enumerate(counts, Inf),
+      if (identical(counts, 1L)) "class" else "classes", estimator_name(problem),
+      if (length(models) == 1) "specification" else "specifications", enumerate(models, Inf)
+    ),
+    if (!is.null(fit$design)) {
+      sprintf("Class was regressed on %s in the same step.", enumerate(attr(fit$design$terms, "term.labels"), 30))
+    },
+    if (!is.null(problem$rounding)) "Rounded scores entered the likelihood as intervals.",
+    if (!is.null(problem$constraints)) {
+      sprintf("There were %s on means or covariances.", count_of(length(problem$constraints), "constraint"))
+    }
+  )
+}
+
+estimator_name <- function(problem) {
+  if (is.null(problem$priors)) "maximum likelihood" else "the posterior mode under a conjugate prior"
+}
+
+search_sentences <- function(fit) {
+  candidate <- chosen_candidate(fit)
+  several <- Filter(function(one) one$classes > 1, fit$candidates)
+  starts <- vapply(several, function(one) as.double(one$starts %||% 0), 0)
+  unfitted <- sum(!is_fitted(fit$candidates))
+  c(
+    if (length(several) > 1 && max(starts) > 1) {
+      sprintf(
+        "The %d models with several classes were searched from %s in all; only the most promising ran to convergence.",
+        length(several), count_of(sum(starts), "start")
+      )
+    },
+    if (length(several) > 0 && is.null(fit$problem$guard)) "Solutions in which a class collapsed were set aside.",
+    if (unfitted > 0) sprintf("%s had no admissible solution.", count_of(unfitted, "model")),
+    sprintf(
+      "For the retained model, the best log-likelihood (%.3f) was reached by %s of %s%s.", fit$loglik,
+      format_count(candidate$maxima$count[1]), count_of(candidate$starts, "start"),
+      if (!candidate$converged) {
+        ", but did not converge"
+      } else if (fit$classes > 1 && candidate$maxima$count[1] == 1) {
+        ", so it was not replicated"
+      } else {
+        ""
+      }
+    )
+  )
+}
+
+choice_sentences <- function(fit) {
+  table <- fit_table(fit)
+  row <- table[fit$chosen, ]
+  best <- table[best_row(table, "BIC"), ]
+  clusters <- cluster_count(fit$problem)
+  c(
+    sprintf(
+      "We retained %s (%s, BIC = %.1f%s)%s.", candidate_label(row), count_of(row$npar, "parameter"), row$BIC,
+      if (is.na(row$entropy)) "" else sprintf(", entropy = %.2f", row$entropy),
+      if (nrow(table) > 1 && !is.na(fit$chosen_by)) paste(", which was best by", fit$chosen_by) else ""
+    ),
+    if (best$BIC < row$BIC - 1e-6) sprintf("BIC was lowest for %s (%.1f).", candidate_label(best), best$BIC),
+    if (is.null(fit$problem$priors)) {
+      sprintf(
+        "Standard errors are robust (sandwich) estimates%s.",
+        if (clusters > 0) sprintf(" that allow for %s", count_of(clusters, "cluster")) else ""
+      )
+    }
+  )
+}
+
+result_sentence <- function(result) {
+  if (inherits(result, "latentmix_boot_lrt")) {
+    sprintf(
+      "Class counts were compared by parametric bootstrap likelihood ratio tests with up to %s each (seed %s).",
+      count_of(max(result$replicates + result$failed), "replicate"), format(attr(result, "seed"), scientific = FALSE)
+    )
+  } else if (is_lmr_table(result)) {
+    "Class counts were compared by Vuong-Lo-Mendell-Rubin tests."
+  } else if (inherits(result, "latentmix_three_step")) {
+    sprintf(
+      "Classes were related to %s by the three-step %s method, with %s assignment.",
+      enumerate(unique(result$overall$term), 30), result$method, result$assignment
+    )
+  } else if (inherits(result, "latentmix_crossed")) {
+    sprintf(
+      "Class shares by %s were estimated by the two-step method, which allows for classification error.",
+      enumerate(result$tests$variable, 30)
+    )
+  }
+}
+
+is_lmr_table <- function(result) {
+  inherits(result, "latentmix_table") && "lmr_statistic" %in% names(result)
+}

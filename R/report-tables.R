@@ -1,0 +1,203 @@
+# Results as tables for documents. write_report() and knitr both print these.
+
+# A list of tables, each a `caption`, a data frame of text `cells`, and perhaps a `note`.
+result_tables <- function(x) {
+  UseMethod("result_tables")
+}
+
+document_table <- function(caption, cells, note = NULL) {
+  list(caption = caption, cells = cells, note = if (length(note) > 0) paste(note, collapse = " "))
+}
+
+# Marks a data frame of results, so that documents format it.
+as_result_table <- function(frame, caption, class = "latentmix_table") {
+  structure(frame, class = unique(c(class, "latentmix_table", "data.frame")), caption = caption)
+}
+
+column_headings <- c(
+  model = "Model", classes = "Classes", loglik = "LL", npar = "Par.", entropy = "Entropy", smallest_class = "Smallest",
+  replicated = "Reached", status = "Status", class = "Class", term = "Term", level = "Level", kind = "Parameter",
+  variable = "Variable", estimate = "Estimate", std.error = "SE", statistic = "Statistic", p.value = "p",
+  p_value = "p", conf.low = "CI low", conf.high = "CI high", odds.ratio = "Odds ratio", odds.ratio.low = "CI low",
+  odds.ratio.high = "CI high", lmr_statistic = "Adjusted", lmr_p_value = "Adjusted p", proportion = "Proportion",
+  modal_count = "Assigned", average_posterior = "Average probability", odds = "Odds of correct assignment",
+  replicates = "Replicates", failed = "Failed", collapsed = "Collapsed", scaling = "Scaling", first = "First",
+  second = "Second", observed = "Observed", implied = "Implied", residual = "Residual"
+)
+
+column_decimals <- c(
+  loglik = 2, AIC = 1, BIC = 1, CAIC = 1, saBIC = 1, ICL = 1, CLC = 1, NEC = 3, entropy = 2, smallest_class = 2,
+  statistic = 2, lmr_statistic = 2, proportion = 3, average_posterior = 3, observed = 2, implied = 2, residual = 2
+)
+
+# A data frame of our own columns as text, under headings for readers.
+format_cells <- function(frame) {
+  columns <- as.list(frame)
+  if (!is.null(columns[["null_classes"]])) columns$classes <- paste(columns$null_classes, "vs", columns$classes)
+  hidden <- c(
+    "null_classes", if (all(columns[["status"]] == "ok")) "status", if (all(is.na(columns[["level"]]))) "level",
+    if ("odds.ratio" %in% names(columns)) c("statistic", "conf.low", "conf.high"),
+    if ("lmr_statistic" %in% names(columns)) c("mean", "sd")
+  )
+  columns <- columns[!names(columns) %in% hidden]
+  cells <- Map(format_column, columns, names(columns))
+  is_known <- names(cells) %in% names(column_headings)
+  names(cells)[is_known] <- column_headings[names(cells)[is_known]]
+  new_frame(cells, nrow(frame))
+}
+
+format_column <- function(values, name = "") {
+  text <- if (!is.numeric(values) || is.object(values)) {
+    as_text(if (inherits(values, "haven_labelled")) labelled_text(values) else values)
+  } else if (grepl("p[._]value$", name)) {
+    format_probability(values)
+  } else if (name %in% names(column_decimals)) {
+    format_fixed(values, column_decimals[[name]])
+  } else if (all(values == round(values), na.rm = TRUE)) {
+    format_fixed(values, 0)
+  } else {
+    sub("\\.$", "", trimws(formatC(values, digits = 3, format = "fg", flag = "#")))
+  }
+  replace(text, is.na(values), "-")
+}
+
+labelled_text <- function(values) {
+  labels <- attr(values, "labels")
+  values <- as.vector(unclass(values))
+  ifelse(values %in% labels, names(labels)[match(values, labels)], values)
+}
+
+format_probability <- function(values) {
+  ifelse(values < 0.0005, "<0.001", ifelse(values >= 0.9995, ">0.999", format_fixed(values, 3)))
+}
+
+# A family's table: a data frame, or a matrix with names for its rows.
+format_any <- function(table) {
+  if (!is.matrix(table)) return(format_cells(table))
+  cells <- if (is.numeric(table)) replace(format(table, trim = TRUE, digits = 3), is.na(table), "-") else table
+  new_frame(c(if (!is.null(rownames(table))) list(` ` = rownames(table)), matrix_columns(cells, "")))
+}
+
+#' @export
+result_tables.latentmix_table <- function(x) {
+  list(document_table(attr(x, "caption"), format_cells(x)))
+}
+
+# Users' own values are shown in full.
+#' @export
+result_tables.data.frame <- function(x) {
+  frame <- as_plain_frame(x)
+  in_full <- function(values) {
+    if (!is.double(values) || is.object(values)) return(format_column(values))
+    replace(format(values, trim = TRUE, scientific = 8), is.na(values), "-")
+  }
+  row_names <- if (is.character(attr(frame, "row.names"))) list(` ` = rownames(frame))
+  list(document_table(NULL, new_frame(c(row_names, lapply(frame, in_full)), nrow(frame))))
+}
+
+#' @export
+result_tables.latentmix_cases <- function(x) {
+  if (is.numeric(x[[".probability"]])) x$.probability <- format_probability(x$.probability)
+  headings <- c(.class = "Class", .row = "Row", .probability = "Probability")
+  is_own <- names(x) %in% names(headings)
+  names(x)[is_own] <- headings[names(x)[is_own]]
+  list(document_table(attr(x, "caption"), result_tables.data.frame(x)[[1]]$cells))
+}
+
+#' @export
+result_tables.latentmix_fit <- function(x) {
+  table <- fit_table(x)
+  shown <- c("model", "classes", "loglik", "npar", "AIC", "BIC", "CAIC", "saBIC", "ICL", "entropy")
+  cells <- format_cells(table[c(shown, "smallest_class", "replicated")])
+  is_choice <- nrow(table) > 1
+  if (is_choice) cells$Model[x$chosen] <- paste0(cells$Model[x$chosen], "*")
+  list(document_table("Fit of the candidate models", cells, c(
+    if (is_choice) "* The retained model.",
+    "LL: log-likelihood. Par.: free parameters. Smallest: the smallest class proportion.",
+    "Reached: the starts that ended at this maximum.",
+    if (is_choice) paste0("Preferred by ", paste(trimws(preference_lines(table)), collapse = "; by "), "."),
+    status_notes(table)
+  )))
+}
+
+#' @export
+result_tables.summary.latentmix_fit <- function(x) {
+  estimates <- family_of(x)$tables(x, 4)
+  sizes <- replace(x$sizes, "std.error", format_fixed(x$sizes$std.error, 3))
+  c(
+    if (nrow(x$sizes) > 1) {
+      list(document_table("Class sizes", format_cells(sizes), "Assigned: cases for which it is the most probable class."))
+    },
+    unname(Map(document_table, names(estimates), lapply(estimates, format_any))),
+    if (!is.null(x$effects)) {
+      list(document_table(paste("Log odds against class", x$sizes$class[x$reference]), format_cells(x$effects)))
+    }
+  )
+}
+
+#' @export
+result_tables.latentmix_boot_lrt <- function(x) {
+  cells <- format_cells(x)
+  is_smallest <- is_smallest_p(x)
+  # Rounded up, so that the bound holds.
+  cells$p[is_smallest] <- paste0("\u2264", format_fixed(ceiling(1000 * x$p_value[is_smallest] - 1e-9) / 1000, 3))
+  list(document_table("Bootstrap likelihood ratio tests", cells, c(
+    if (any(is_smallest)) "\u2264: no replicate reached the observed statistic.",
+    "Failed replicates are left out; in collapsed ones the larger model had no admissible fit, which counts as no gain."
+  )))
+}
+
+is_smallest_p <- function(tests) {
+  tests$replicates > 0 & tests$p_value * (tests$replicates + 1) < 1.5
+}
+
+#' @export
+result_tables.latentmix_three_step <- function(x) {
+  reference <- rownames(x$classification)[match_classes(x$reference, rownames(x$classification))]
+  note <- c(
+    sprintf("Three-step analysis: %s, %s assignment, %s standard errors.", x$method, x$assignment, x$se),
+    sprintf("%s: %s used, %s left out.", x$rows$of, count_of(x$rows$used, "row"), x$rows$left_out)
+  )
+  caption <- if (is.null(x$reference)) "Outcomes by class" else paste("Log odds against class", reference)
+  c(
+    list(document_table(caption, format_cells(x$estimates), note)),
+    list(document_table("Wald tests across all classes", format_cells(x$overall))),
+    if (nrow(x$classification) > 2) {
+      list(document_table("Pairwise Wald tests", format_cells(x$pairwise), "Not adjusted for the number of tests."))
+    }
+  )
+}
+
+#' @export
+result_tables.latentmix_diagnostics <- function(x) {
+  residuals <- utils::head(x$residual_correlations, 10)
+  c(
+    list(classification_table(x)),
+    if (NROW(residuals) > 0) list(document_table("Largest residual correlations", format_cells(residuals)))
+  )
+}
+
+classification_table <- function(diagnostics) {
+  averages <- diagnostics$average_posteriors
+  cells <- format_any(replace(averages, TRUE, format_fixed(averages, 3)))
+  names(cells)[1] <- "Assigned to"
+  document_table("Average class probabilities of the cases assigned to each class", cells)
+}
+
+#' @export
+result_tables.latentmix_crossed <- function(x) {
+  lapply(seq_len(nrow(x$tests)), function(at) {
+    test <- x$tests[at, ]
+    cells <- x$table[x$table$variable == test$variable, ]
+    labels <- unique(as.character(cells$class))
+    text <- matrix(
+      sprintf("%.1f (%.0f%%)", cells$count, 100 * cells$share_of_level),
+      ncol = length(labels), byrow = TRUE, dimnames = list(unique(cells$level), paste0(class_prefix(labels), labels))
+    )
+    outcome <- sprintf("Chi-square(%d) = %.2f, p = %s.", test$df, test$statistic, format_probability(test$p.value))
+    document_table(paste("Classes by", test$variable), format_any(text), c(
+      "Estimated counts and row percentages, allowing for classification error.",
+      if (is.na(test$statistic)) "The data are too few for a test." else sub("= ([<>])", "\\1 ", outcome)
+    ))
+  })
+}
