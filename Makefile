@@ -25,8 +25,9 @@ install:
 	mkdir -p "$(CACHE)/library"
 	R CMD INSTALL --library="$(CACHE)/library" .
 
+# roxygen attaches all imports, and lavaan's S4 generics would hide the S3 ones from it.
 docs:
-	Rscript -e 'roxygen2::roxygenise(load_code = "source")'
+	Rscript -e 'library(lavaan, include.only = "cfa"); roxygen2::roxygenise(load_code = "source")'
 
 dist:
 	sh tools/setup.sh check

@@ -6,7 +6,7 @@
 #'
 #' Between class counts the ratio is not chi-square: use [boot_lrt()] or [lmr_test()].
 #'
-#' @param object,... Results of [fit_mixture()] or [choose_fit()], in any order.
+#' @param object,... Fits, in any order.
 #' @param type `"robust"` for the scaled test, or `"observed"` for the plain one.
 #' @return A data frame with a row for each fit, from the fewest parameters to the most, and the
 #'   test of each against the one before.
@@ -18,8 +18,10 @@ anova.latentmix_fit <- function(object, ..., type = c("robust", "observed")) {
   do.call(check_no_dots, Filter(Negate(is.list), list(...)))
   fits <- unname(lapply(list(object, ...), as_fit))
   if (length(fits) < 2) fail("argument", "anova() needs two or more fits. Take them from one with choose_fit().")
-  type <- check_covariance_type(check_choice(type, "type", c("robust", "observed")), fits[[1]])
-  npar <- field(lapply(fits, chosen_candidate), "npar", 0L)
+  lapply(fits, check_maximum_likelihood)
+  type <- if (missing(type)) covariance_types else check_choice(type, "type", c("robust", "observed"))
+  type <- check_covariance_type(type, fits[[1]])
+  npar <- vapply(fits, full_npar, 0L)
   fits <- fits[order(npar)]
   npar <- sort(npar)
   Map(check_nested, fits[-length(fits)], fits[-1])
@@ -45,13 +47,14 @@ check_nested <- function(inner, outer) {
       inner$classes, outer$classes, "Use boot_lrt() or lmr_test()."
     )
   }
-  rows_of <- function(problem) c(list(row_weights(problem)), problem[c("columns", "clusters", "rounding", "labels")])
-  if (!identical(rows_of(inner$problem), rows_of(outer$problem))) {
-    fail("argument", "The fits differ in their rows, variables, weights, clusters or rounding.")
+  check_comparable(inner, outer)
+  design_of <- function(fit) unname(fit$problem[c("clusters", "labels")])
+  if (!identical(design_of(inner), design_of(outer))) {
+    fail("argument", "The fits differ in their clusters or groups.")
   }
   is_nested <- identical(inner$problem$family$name, outer$problem$family$name) &&
     family_of(inner$problem)$is_nested(inner, outer) && has_nested_membership(inner$problem, outer$problem)
-  if (!is_nested || chosen_candidate(inner)$npar == chosen_candidate(outer)$npar) {
+  if (!is_nested || full_npar(inner) == full_npar(outer)) {
     fail("argument", "Neither fit is a special case of the other. Compare them by BIC.")
   }
   if (outer$loglik < inner$loglik - 0.01) {

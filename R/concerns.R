@@ -1,5 +1,6 @@
 # Sentences about whatever should make a user doubt the chosen fit.
 fit_concerns <- function(fit) {
+  if (is_cfa(fit)) return(cfa_concerns(fit))
   candidate <- chosen_candidate(fit)
   c(
     edge_concern(fit), search_concern(candidate), size_concerns(candidate, fit$n),

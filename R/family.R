@@ -3,6 +3,7 @@
 
 family_of <- function(problem) {
   own <- switch(problem$family$name %||% "normal",
+    factor = factor_family(),
     independent = independent_family(),
     normal = normal_family()
   )
@@ -13,7 +14,7 @@ family_of <- function(problem) {
 #   title(fit)                   what the printed fit calls it
 #   describe_model(fit)          the chosen model, in words
 #   slots(fit)                   the `kind` and `variable` of each class's reported parameters, and optionally
-#                                their `range` ("real", "positive" or "unit"), `level`, `is_reported`, and
+#                                their `range` ("real", "positive" or "unit"), `level`, `is_reported`, `class`, and
 #                                either the `term` or its `subscript` in place of the variable;
 #                                each for one class, or for all classes end to end
 #   is_nested(inner, outer)      whether one fit's classes are a special case of the other's

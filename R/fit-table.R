@@ -22,7 +22,9 @@
 #'
 #' Lower is better, except for `entropy`.
 #'
-#' @param fit A result of [fit_mixture()].
+#' @param fit A result of [fit_mixture()], [fit_fmm()] or [fit_cfa()].
+#' @param ... More fits of the same rows and variables, for one table with a first column `fit`.
+#'   Means are then counted as parameters in every fit. A density is not compared with a probability.
 #' @param classes,model Choose among these only.
 #' @param by The criterion. Choosing by `"entropy"` takes the highest, and skips one-class fits.
 #' @return `fit_table()`: a data frame. `choose_fit()`: a fit.
@@ -32,12 +34,17 @@
 #' choose_fit(fit, classes = 2, model = "VVV")$parameters
 #' choose_fit(fit, by = "ICL")$classes
 #' @export
-fit_table <- function(fit) {
-  fit <- as_fit(fit)
+fit_table <- function(fit, ...) {
+  if (...length() == 0) return(candidate_table(as_fit(fit)))
+  expressions <- c(if (!missing(fit)) list(substitute(fit)), as.list(substitute(list(...)))[-1])
+  stack_fit_tables(c(if (!missing(fit)) list(fit), list(...)), expressions)
+}
+
+candidate_table <- function(fit, uncounted = 0L) {
   candidates <- fit$candidates
   classes <- field(candidates, "classes", 0L)
   loglik <- field(candidates, "loglik")
-  npar <- field(candidates, "npar", 0L)
+  npar <- field(candidates, "npar", 0L) + uncounted
   of_fitted <- function(value, absent) {
     vapply(candidates, function(one) if (is.null(one$collapse)) value(one) else absent, absent)
   }
@@ -81,7 +88,7 @@ choose_fit <- function(fit, classes = NULL, model = NULL, by = "BIC") {
   by <- check_choice(by, "by", criteria)
   rows <- select_rows(fit, classes, model)
   if (!any(is_fitted(fit$candidates[rows]))) fail_collapsed(fit$candidates[rows], fit$problem)
-  row <- best_row(fit_table(fit), by, rows)
+  row <- if (length(rows) == 1 && by == "BIC") rows else best_row(candidate_table(fit), by, rows)
   if (is.na(row)) fail("argument", "No candidate has a value for `%s`. Choose `by` another.", by)
   fit$chosen <- row
   fit$chosen_by <- if (is.null(classes) && is.null(model)) by else NA_character_

@@ -44,8 +44,14 @@ invert_information <- function(information, yardstick, jacobian = diag(nrow(info
   )
 }
 
+# The first is the default.
+covariance_choices <- function(fit) {
+  if (is_cfa(fit)) cfa_covariance_choices(fit$problem) else covariance_types
+}
+
 check_covariance_type <- function(type, fit) {
-  type <- check_choice(type, "type", covariance_types)
+  choices <- covariance_choices(fit)
+  type <- check_choice(if (identical(type, covariance_types)) choices else type, "type", choices)
   if (type != "robust" && has_complex_design(fit$problem)) {
     fail("argument", "With sampling weights or `cluster`, only `type` = \"robust\" is valid.")
   }
@@ -53,21 +59,25 @@ check_covariance_type <- function(type, fit) {
 }
 
 # The `covariance` of the rows of the parameter table, and which of them are not identified; a
-# `root` of the packed parameters' covariance; and the factor by which robust tests are scaled.
+# `root` of the packed parameters' covariance; and the `trace` and mean `scaling` behind robust tests.
 fit_covariance <- function(fit, type = "robust") {
+  if (is_least_squares(fit)) return(least_squares_covariance(fit, type))
   information <- measure_information(fit, list(chosen_candidate(fit)))
   own <- information$fits[[1]]
   jacobian <- with_average_proportions(own$jacobian, fit)
   reported <- report_jacobian(jacobian, fit)
-  inverted <- invert_information(if (type == "outer") information$outer else own$observed, own$complete, reported)
+  chosen <- switch(type, outer = information$outer, expected = own$complete, own$observed)
+  inverted <- invert_information(chosen, own$complete, reported)
   free <- inverted$inverse
   if (type == "robust") free <- free %*% information$outer %*% free
   covariance <- reported %*% tcrossprod(free, reported)
+  # A parameter that is held at a bound has no direction, and counts as 1.
+  npar <- full_npar(fit)
+  trace <- sum(inverted$inverse * information$outer) + npar - ncol(free)
   list(
     covariance = (covariance + t(covariance)) / 2, is_unidentified = inverted$is_involved,
     root = function() jacobian %*% matrix_root(free),
-    # A parameter that is held at a bound has no direction, and counts as 1.
-    scaling = 1 + (sum(inverted$inverse * information$outer) - ncol(free)) / chosen_candidate(fit)$npar
+    trace = trace, scaling = trace / npar
   )
 }
 

@@ -45,10 +45,11 @@ parameter_table <- function(fit) {
   subscript <- of_slots(variable, slots$subscript)
   index <- paste0(ifelse(is.na(variable), "", paste0(subscript, ", ")), names(fit$parameters$proportions)[class])
   term <- of_slots(sprintf("%s[%s]", kind, index), slots$term)
-  new_frame(list(
-    term = term, class = class, kind = kind, variable = variable, estimate = estimate,
+  syntax <- lapply(slots[names(slots) %in% c("lhs", "op", "rhs", "free")], of_slots, others = rep(NA, length(term)))
+  new_frame(c(list(
+    term = term, class = of_slots(class, slots[["class"]]), kind = kind, variable = variable, estimate = estimate,
     level = of_slots(rep(NA_character_, length(term)), slots$level),
     range = c(rep(c("unit", "real"), counts), slots$range %||% rep("real", slot_count)),
-    is_reported = c(rep(TRUE, counts[[1]]), of_logits < fit$classes, slots$is_reported %||% rep(TRUE, slot_count))
-  ))
+    is_reported = c(rep(!is_cfa(fit), counts[[1]]), of_logits < fit$classes, slots$is_reported %||% rep(TRUE, slot_count))
+  ), syntax))
 }

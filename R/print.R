@@ -14,8 +14,10 @@ fit_heading <- function(fit) {
   candidate <- chosen_candidate(fit)
   family <- family_of(fit$problem)
   is_choice <- length(fit$candidates) > 1 && !is.na(fit$chosen_by)
+  title <- sprintf("%s of %s on %s", family$title(fit), count_of(fit$n, "row"), quote_names(fit$variables, 5))
+  if (is_cfa(fit)) return(c(title, cfa_heading(fit)))
   c(
-    sprintf("%s of %s on %s", family$title(fit), count_of(fit$n, "row"), quote_names(fit$variables, 5)),
+    title,
     describe_rows(fit$problem),
     sprintf(
       "%s: %s (%s)", if (is_choice) paste("Best by", fit$chosen_by) else "Model",

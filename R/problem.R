@@ -38,7 +38,7 @@ row_weights <- function(problem) {
 sample_size <- function(problem) {
   first <- problem$columns[[1]]
   if (all(lengths(problem[c("weights", "covariates", "given")]) == 0) && !anyNA(first)) return(length(first))
-  if (isTRUE(problem$frequencies)) sum(row_weights(problem)) else sum(row_weights(problem) > 0)
+  if (isTRUE(problem$frequencies)) round(sum(row_weights(problem))) else sum(row_weights(problem) > 0)
 }
 
 # Whether rows are not a simple random sample, so that only robust inference holds.

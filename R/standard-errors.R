@@ -10,7 +10,8 @@
 #'
 #' @param object A result of [fit_mixture()].
 #' @param type `"robust"` for the sandwich, `"observed"` for the inverse of the observed
-#'   information, or `"outer"` for the inverse of the outer product of the scores.
+#'   information, or `"outer"` for the inverse of the outer product of the scores. [fit_cfa()] has
+#'   `"expected"` too.
 #' @param parm The names or positions of parameters, as in [coef()]; by default all.
 #' @param level The confidence level.
 #' @param method `"wald"` or `"bootstrap"`.
@@ -102,6 +103,8 @@ bounded_interval <- function(estimates, level, problem) {
 }
 
 bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
+  check_maximum_likelihood(fit)
+  check_has_rows(fit, "Bootstrap intervals")
   check_resample_size(fit$problem)
   request <- list(
     model = fit$model, parameters = fit$parameters, kind = "bs", replicates = replicates, attempts = 1,

@@ -22,7 +22,7 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
   has_effects <- has_errors && !is.null(fit$parameters$logits) && fit$classes > 1
   summary <- list(
     heading = fit_heading(fit), criteria = fit_table(fit)[fit$chosen, ], type = type,
-    sizes = new_frame(list(
+    sizes = if (!is_cfa(fit)) new_frame(list(
       class = names(fit$parameters$proportions), proportion = unname(fit$parameters$proportions),
       std.error = sqrt(estimates$variance[table$kind == "proportion"]),
       modal_count = chosen_candidate(fit)$modal_sizes
@@ -46,8 +46,8 @@ estimates_without_covariance <- function(table) {
 print.summary.latentmix_fit <- function(x, digits = 4, ...) {
   cat(x$heading, sep = "\n")
   shown <- Map(format_fixed, x$criteria[c("npar", criteria)], c(0, rep(2, 6), 3, 3))
-  print_section("Fit", new_frame(shown), row.names = FALSE)
-  print_section("Class sizes", x$sizes, digits = digits, row.names = FALSE)
+  print_section("Fit", new_frame(if (is.null(x$sizes)) shown[1:5] else shown), row.names = FALSE)
+  if (!is.null(x$sizes)) print_section("Class sizes", x$sizes, digits = digits, row.names = FALSE)
   tables <- family_of(x)$tables(x, digits)
   for (title in names(tables)) {
     print_section(title, tables[[title]], quote = FALSE, right = TRUE, row.names = FALSE)

@@ -7,7 +7,7 @@
 \method{anova}{latentmix_fit}(object, ..., type = c("robust", "observed"))
 }
 \arguments{
-\item{object, ...}{Results of \code{\link[=fit_mixture]{fit_mixture()}} or \code{\link[=choose_fit]{choose_fit()}}, in any order.}
+\item{object, ...}{Fits, in any order.}
 
 \item{type}{\code{"robust"} for the scaled test, or \code{"observed"} for the plain one.}
 }

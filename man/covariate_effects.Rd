@@ -20,7 +20,8 @@ the last.}
 \item{level}{The confidence level.}
 
 \item{type}{\code{"robust"} for the sandwich, \code{"observed"} for the inverse of the observed
-information, or \code{"outer"} for the inverse of the outer product of the scores.}
+information, or \code{"outer"} for the inverse of the outer product of the scores. \code{\link[=fit_cfa]{fit_cfa()}} has
+\code{"expected"} too.}
 }
 \value{
 A data frame with a row for each other class and term: the log odds ratio (\code{estimate})

@@ -5,12 +5,15 @@
 \alias{choose_fit}
 \title{Compare the candidates of a fit}
 \usage{
-fit_table(fit)
+fit_table(fit, ...)
 
 choose_fit(fit, classes = NULL, model = NULL, by = "BIC")
 }
 \arguments{
-\item{fit}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}
+\item{fit}{A result of \code{\link[=fit_mixture]{fit_mixture()}}, \code{\link[=fit_fmm]{fit_fmm()}} or \code{\link[=fit_cfa]{fit_cfa()}}.}
+
+\item{...}{More fits of the same rows and variables, for one table with a first column \code{fit}.
+Means are then counted as parameters in every fit. A density is not compared with a probability.}
 
 \item{classes, model}{Choose among these only.}
 

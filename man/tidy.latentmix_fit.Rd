@@ -24,7 +24,8 @@
 \item{conf.int, conf.level}{Whether to add intervals, and their level.}
 
 \item{type}{\code{"robust"} for the sandwich, \code{"observed"} for the inverse of the observed
-information, or \code{"outer"} for the inverse of the outer product of the scores.}
+information, or \code{"outer"} for the inverse of the outer product of the scores. \code{\link[=fit_cfa]{fit_cfa()}} has
+\code{"expected"} too.}
 
 \item{...}{Must be empty.}
 

@@ -23,7 +23,8 @@
 \item{object}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}
 
 \item{type}{\code{"robust"} for the sandwich, \code{"observed"} for the inverse of the observed
-information, or \code{"outer"} for the inverse of the outer product of the scores.}
+information, or \code{"outer"} for the inverse of the outer product of the scores. \code{\link[=fit_cfa]{fit_cfa()}} has
+\code{"expected"} too.}
 
 \item{...}{Must be empty.}
 

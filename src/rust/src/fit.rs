@@ -29,6 +29,7 @@ struct Solution {
     iterations: usize,
     converged: bool,
     classification: Classification,
+    boundary: Vec<usize>,
 }
 
 impl Candidate {
@@ -42,6 +43,7 @@ impl Candidate {
             Ok(Solution {
                 classification: Classification::new(model, &fit.mixture, monitor)?,
                 parameters: Parameters::of(&model.component, [&fit.mixture]),
+                boundary: model.component.boundary(&fit.mixture.classes),
                 log_likelihood: fit.log_likelihood(),
                 iterations: fit.iterations,
                 converged: fit.converged,
@@ -72,6 +74,7 @@ impl Candidate {
                 ("loglik", r!(fit.log_likelihood)),
                 ("iterations", r!(fit.iterations as i32)),
                 ("converged", r!(fit.converged)),
+                ("boundary", fit.boundary.iter().map(|&at| at as i32 + 1).collect_robj()),
                 ("soft_entropy", r!(classification.entropy)),
                 ("modal_entropy", r!(classification.modal_entropy)),
                 ("modal_sizes", r!(&classification.modal_sizes)),

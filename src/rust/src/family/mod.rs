@@ -1,5 +1,6 @@
 //! What the bridge must know of each family: how R describes its models and parameters.
 
+pub mod factor;
 mod independent;
 mod normal;
 
@@ -53,6 +54,11 @@ pub trait Family: Searchable + Scored + 'static {
             .for_each(|normal| out.push_moments(&normal));
     }
 
+    /// The packed coordinates that are at or beyond the edge of their range.
+    fn boundary(&self, _classes: &[Self::Class]) -> Vec<usize> {
+        Vec::new()
+    }
+
     /// The best fit of each model and class count: see [`search::search`].
     fn fit(
         models: &[Model<Self>],
@@ -75,6 +81,7 @@ macro_rules! for_family {
             Some("independent") => {
                 $($function)::+::<component::independent::Independent>($($argument),*)
             }
+            Some("factor") => $($function)::+::<component::factor::Factor>($($argument),*),
             Some(name) => Err($crate::job::Failure::Request(format!("unknown family `{name}`"))),
         }
     }};

@@ -3,6 +3,7 @@
 //! [`Component`] is what EM needs, [`Searchable`] adds start values and simulation, and
 //! [`Scored`] adds the derivatives behind standard errors.
 
+pub mod factor;
 pub mod gaussian;
 pub mod independent;
 

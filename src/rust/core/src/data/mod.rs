@@ -194,6 +194,11 @@ impl Data {
         self.labels.is_some()
     }
 
+    /// A stored row's known class, counted from 0.
+    pub fn label(&self, row: usize) -> Option<usize> {
+        (self.labels.as_ref()?.get(self.positions[row] as usize, 0) as usize).checked_sub(1)
+    }
+
     pub fn has_missing(&self) -> bool {
         self.patterns.last().is_some_and(|span| !span.missing.is_empty())
     }

@@ -33,17 +33,16 @@ pub fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
     }
 }
 
+/// `out = a b`
+pub fn multiply(out: faer::MatMut<f64>, a: faer::MatRef<f64>, b: faer::MatRef<f64>) {
+    faer::linalg::matmul::matmul(out, faer::Accum::Replace, a, b, 1.0, faer::Par::Seq);
+}
+
 /// `out = a b'` for square, row-major matrices.
 pub fn multiply_transposed(dim: usize, a: &[f64], b: &[f64], out: &mut [f64]) {
     if dim > LARGEST_SMALL {
-        return faer::linalg::matmul::matmul(
-            faer::MatMut::from_row_major_slice_mut(out, dim, dim),
-            faer::Accum::Replace,
-            view(dim, a),
-            view(dim, b).transpose(),
-            1.0,
-            faer::Par::Seq,
-        );
+        let out = faer::MatMut::from_row_major_slice_mut(out, dim, dim);
+        return multiply(out, view(dim, a), view(dim, b).transpose());
     }
     for (a_row, out_row) in a.chunks_exact(dim).zip(out.chunks_exact_mut(dim)) {
         for (b_row, out) in b.chunks_exact(dim).zip(out_row) {

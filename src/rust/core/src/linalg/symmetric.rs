@@ -38,6 +38,17 @@ impl Symmetric {
         &mut self.values
     }
 
+    /// Of a matrix that is stored in full.
+    #[inline]
+    pub fn row(&self, i: usize) -> &[f64] {
+        &self.values[i * self.dim..][..self.dim]
+    }
+
+    /// Of a matrix that is stored in full.
+    pub fn view(&self) -> faer::MatRef<'_, f64> {
+        view(self.dim, &self.values).transpose()
+    }
+
     #[inline]
     pub fn at(&self, i: usize, j: usize) -> f64 {
         match self.is_diagonal() {

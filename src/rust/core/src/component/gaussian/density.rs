@@ -27,7 +27,7 @@ pub struct Prepared {
     pub precision: Symmetric,
     pub log_determinant: f64,
     /// The mean less the data's centre.
-    offset: Vec<f64>,
+    pub offset: Vec<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -79,17 +79,22 @@ impl Densities {
         sizes: &[f64],
     ) -> Result<f64, Collapse> {
         self.invert(model, classes)?;
-        self.way = self.choose_way(model, sizes);
         if let Some(intervals) = &model.intervals {
             intervals.tabulate(classes, &mut self.evidence);
         }
+        Ok(self.write_polynomials(model, sizes))
+    }
+
+    /// The rest of [`Self::prepare`], once the classes are inverted.
+    pub fn write_polynomials(&mut self, model: &Gaussian, sizes: &[f64]) -> f64 {
+        self.way = self.choose_way(model, sizes);
         let stride = model.stride();
         for (class, row) in self.classes.iter().zip(self.coefficients.chunks_exact_mut(stride)) {
             class.write_polynomial(&model.terms, self.way == Way::Shifted, row);
         }
         self.active.clear();
-        self.active.extend(0..classes.len());
-        let Way::Relative { reference } = self.way else { return Ok(0.0) };
+        self.active.extend(0..self.classes.len());
+        let Way::Relative { reference } = self.way else { return 0.0 };
         self.active.remove(reference);
         self.spare.copy_from_slice(&self.coefficients[reference * stride..][..stride]);
         for row in self.coefficients.chunks_exact_mut(stride) {
@@ -98,7 +103,7 @@ impl Densities {
                 row[model.dim()] = row[stride - 1];
             }
         }
-        Ok(dot(&self.spare, &model.totals))
+        dot(&self.spare, &model.totals)
     }
 
     fn invert(&mut self, model: &Gaussian, classes: &[Normal]) -> Result<(), Collapse> {

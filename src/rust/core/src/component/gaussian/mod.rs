@@ -16,6 +16,7 @@ mod tangents;
 mod tied;
 
 pub use constraints::{Constraint, Target};
+pub(crate) use density::Prepared;
 pub use guard::Strictness;
 pub use normal::Normal;
 pub use prior::Prior;
@@ -121,6 +122,33 @@ impl Gaussian {
         let mut class = Normal::new(mean, self.blank_covariance());
         class.covariance.assign(covariance);
         class
+    }
+
+    pub(crate) fn overall(&self) -> &Normal {
+        &self.overall
+    }
+
+    /// [`Component::prepare`] for a family that works out each class's precision itself.
+    pub(crate) fn prepare_with(
+        &self,
+        write: impl Fn(usize, &mut Prepared),
+        sizes: &[f64],
+        work: &mut Workspace,
+    ) -> f64 {
+        work.densities.classes.iter_mut().enumerate().for_each(|(k, class)| write(k, class));
+        work.densities.write_polynomials(self, sizes)
+    }
+
+    /// Each class's sample moments after a pass. Where the covariance is shared, only the pooled
+    /// one is meaningful.
+    pub(crate) fn read_moments(
+        &self,
+        sums: &[f64],
+        sizes: &[f64],
+        out: &mut [Normal],
+        work: &mut Workspace,
+    ) {
+        work.densities.read_moments(self, sums, sizes, out);
     }
 
     /// The tables of parameters for the means and for the covariances, where they are constrained.

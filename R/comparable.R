@@ -1,0 +1,53 @@
+# Whether the likelihoods of two fits are of the same thing.
+
+check_maximum_likelihood <- function(fit) {
+  if (is_least_squares(fit)) fail("argument", "This needs a fit by ML, and one is by ULS.")
+}
+
+check_comparable <- function(first, second) {
+  differing <- c(setdiff(first$variables, second$variables), setdiff(second$variables, first$variables))
+  if (length(differing) > 0) {
+    fail("argument", "The fits differ in their variables: only one of them models %s.", quote_names(differing))
+  }
+  at <- match(first$variables, second$variables)
+  measures <- lapply(list(first, second), function(fit) family_of(fit$problem)$measures(fit$problem))
+  is_mixed <- measures[[1]] != measures[[2]][at]
+  if (any(is_mixed)) {
+    fail(
+      "argument", "For %s one fit has a density and another a probability, which cannot be compared.",
+      quote_names(first$variables[is_mixed])
+    )
+  }
+  if (!has_same_rows(first, second)) {
+    fail(
+      "argument", "The fits differ in their rows, values, weights, units or rounding. %s",
+      "Rows that lack a covariate are left out, so drop them for all the fits."
+    )
+  }
+}
+
+has_same_rows <- function(first, second) {
+  describe <- function(fit) {
+    problem <- fit$problem
+    weights <- row_weights(problem)
+    is_used <- weights > 0
+    at <- match(first$variables, fit$variables)
+    list(
+      n = fit$n, weights = weights[is_used], units = problem$units[is_used], rounding = lapply(problem$rounding, `[`, at),
+      columns = lapply(family_of(problem)$decode(usable_columns(problem), fit)[at], as.vector)
+    )
+  }
+  isTRUE(all.equal(describe(first), describe(second), tolerance = 1e-12, check.attributes = FALSE))
+}
+
+# One table for several fits, which are called by their arguments' names or text.
+stack_fit_tables <- function(fits, expressions) {
+  fits <- lapply(fits, as_fit)
+  lapply(fits, check_maximum_likelihood)
+  lapply(fits[-1], check_comparable, first = fits[[1]])
+  text <- vapply(expressions, function(one) if (is.language(one)) strtrim(deparse1(one), 40) else "fit", "")
+  names <- names(fits) %||% character(length(fits))
+  tables <- lapply(unname(fits), function(fit) candidate_table(fit, uncounted_means(fit$problem, fit$classes)))
+  labels <- rep(make.unique(ifelse(nzchar(names), names, text)), vapply(tables, nrow, 0L))
+  new_frame(c(list(fit = labels), do.call(Map, c(c, tables))))
+}

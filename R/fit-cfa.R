@@ -1,0 +1,158 @@
+#' Confirmatory factor analysis
+#'
+#' Fits a factor model to one group or several, from rows or from their covariances and means. The
+#' printed fit names non-convergence, Heywood cases and parameters that the data leave undetermined.
+#' A model that no data could identify is an error.
+#'
+#' @section Syntax:
+#' Models are written as for lavaan, with `=~` for loadings, `~~` for variances and covariances, `~ 1`
+#' for intercepts and factor means, and `~` for regressions. A term can have a fixed value (`1*x`), be
+#' freed (`NA*x`), have a start value (`start(0.5)*x`) or a label that makes parameters equal (`a*x`).
+#' Other operators and modifiers are errors.
+#'
+#' What the syntax leaves out is as in `lavaan::cfa()`. A variable that only predicts others is a
+#' covariate: the likelihood is conditional on it, and rows that lack it are left out. Where a
+#' factor's sign is open, it is such that its standardised loadings have a positive sum.
+#'
+#' @section Standard errors:
+#' For ML the `type` of [vcov()], [summary()] and the others is `"robust"` (the default, as Mplus's
+#' MLR), `"observed"`, `"outer"` or, without missing values, `"expected"`. For ULS it is a sandwich
+#' either way: `"robust"` takes the fourth moments from the rows and `"expected"` from normal theory.
+#' A fit to `covariances` has `"expected"` as its default.
+#'
+#' @param model The model: one string, or a vector of lines.
+#' @param data A data frame or matrix. Missing values are handled by full-information ML.
+#' @param estimator `"ML"`, or `"ULS"` for unweighted least squares, which needs complete rows, at most
+#'   80 variables and no covariates.
+#' @param mean_structure Whether the means are part of the model, as they are by default wherever they
+#'   are known. `FALSE` leaves them unrestricted and uncounted, and ignores every `~ 1`.
+#' @param identification `"marker"` fixes each factor's first loading at 1, and `"variance"` its variance.
+#' @param group A column's name, or a value for each row. Groups are in the order of a factor's levels,
+#'   or else of their first rows.
+#' @param equal The parameters that all groups share: any of `"loadings"`, `"intercepts"`, `"residuals"`,
+#'   `"residual_covariances"`, `"means"`, `"variances"`, `"covariances"` (the factors' variances and
+#'   covariances) and `"regressions"`, or single terms such as `"f =~ x2"`. With equal intercepts,
+#'   factor means are 0 in the first group and free in the others; likewise unit variances with equal
+#'   loadings.
+#' @param partial Terms that are exempt from `equal`.
+#' @param covariances,means,n Instead of `data`: a covariance matrix with names and the divisor `n - 1`,
+#'   optionally the means, and the number of rows. For groups, lists of these.
+#' @param starts The number of starts. By default there are more than one where the first does not
+#'   converge, is a Heywood case or has a weak factor.
+#' @param max_iterations After this many, a start counts as not converged.
+#' @inheritParams fit_mixture
+#' @return A `latentmix_cfa`, which is a `latentmix_fit` whose classes are the groups.
+#' @seealso [fit_indices()], [standardized_solution()], [factor_scores()], [relative_efficiency()]
+#' @examples
+#' model <- "visual =~ x1 + x2 + x3; verbal =~ x4 + x5 + x6; speed =~ x7 + x8 + x9"
+#' pupils <- lavaan::HolzingerSwineford1939
+#' summary(fit_cfa(model, pupils))
+#'
+#' configural <- fit_cfa(model, pupils, group = "school")
+#' anova(configural, fit_cfa(model, pupils, group = "school", equal = "loadings"))
+#' @export
+fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_structure = NULL,
+                    identification = c("marker", "variance"), group = NULL, equal = NULL, partial = NULL,
+                    covariances = NULL, means = NULL, n = NULL, weights = NULL, weight_type = NULL, cluster = NULL,
+                    starts = NULL, max_iterations = 250) {
+  check_no_dots(...)
+  if (missing(model)) fail("argument", "`model` is missing.")
+  statements <- read_syntax(model)
+  if (is.null(data) == is.null(covariances)) fail("argument", "Give either `data` or `covariances`.")
+  rows <- if (is.null(data)) {
+    check_moments_only(list(group = group, weights = weights, weight_type = weight_type, cluster = cluster))
+    moment_rows(covariances, means, n, unlist(variable_roles(statements)[c("indicators", "given")], use.names = FALSE))
+  } else {
+    if (!is.null(means) || !is.null(n)) fail("argument", "`means` and `n` go with `covariances`, not with `data`.")
+    frame <- as_plain_frame(data)
+    list(
+      frame = frame, has_means = TRUE, group = column_or_value(substitute(group), group, frame),
+      weights = column_or_value(substitute(weights), weights, frame), weight_type = weight_type,
+      cluster = column_or_value(substitute(cluster), cluster, frame)
+    )
+  }
+  options <- list(
+    estimator = check_choice(estimator, "estimator", c("ML", "ULS")), equal = equal, partial = partial,
+    identification = check_choice(identification, "identification", c("marker", "variance")),
+    has_means = check_mean_structure(mean_structure, rows$has_means, statements, equal),
+    starts = if (!is.null(starts)) check_count(starts, "starts", limits$starts),
+    max_iterations = check_count(max_iterations, "max_iterations", limits$starts)
+  )
+  fit_groups(statements, rows, options)
+}
+
+check_mean_structure <- function(wanted, has_means, statements, equal) {
+  is_needed <- isTRUE(wanted) || (is.null(wanted) && (any(statements$op == "~1") || "intercepts" %in% equal))
+  if (is_needed && !has_means) fail("argument", "A mean structure needs `means` as well as `covariances`.")
+  check_flag(wanted %||% has_means, "mean_structure")
+}
+
+fit_groups <- function(statements, rows, options) {
+  slots <- new_slots(statements, options$identification)
+  problem <- read_factor_columns(rows$frame, slots$roles$indicators, slots$roles$given)
+  if (!is.null(rows$weights) || !is.null(rows$weight_type) || !is.null(rows$cluster)) {
+    problem <- add_row_design(problem, rows$frame, rows)$problem
+  }
+  if (!is.null(rows$counts)) problem[c("weights", "frequencies")] <- list(rows$counts, TRUE)
+  groups <- read_groups(rows$group, rows$frame, problem)
+  if (length(groups$names) > 1) problem$labels <- groups$labels
+  check_groups(problem, groups$names)
+  check_modifier_widths(statements, length(groups$names), "%s groups")
+  problem$family <- group_family(slots, options, length(groups$names))
+  problem$family$has_rows <- is.null(rows$counts)
+  if (options$estimator == "ULS") check_least_squares(problem)
+  request <- list(
+    models = "CFA", classes = length(groups$names), control = em_control(1e-12, options$max_iterations), seed = 0,
+    starts = options$starts
+  )
+  found <- call_engine("search", c(problem, request))
+  found$candidates[[1]] <- group_candidate(found$candidates[[1]], problem, groups$names)
+  fit <- new_fit(found, problem, rows$frame, NULL)
+  fit$group <- if (is_name(rows$group)) rows$group
+  structure(fit, class = c("latentmix_cfa", class(fit)))
+}
+
+group_family <- function(slots, options, group_count) {
+  if (group_count == 1 && length(c(options$equal, options$partial)) > 0) fail("argument", "`equal` needs a `group`.")
+  is_varying <- !select_slots(options$equal, slots, "equal") | select_slots(options$partial, slots, "partial")
+  if (!options$has_means) {
+    at <- slots$op == "~1"
+    slots$modifiers[at] <- list(NULL)
+    slots$default[at] <- ifelse(slots$set[at] == "means", 0, NA)
+    is_varying[at] <- TRUE
+  }
+  settings <- c(options[c("estimator", "has_means")], is_bounded = FALSE, is_grouped = TRUE)
+  family <- add_tables(new_factor_family(slots, is_varying, settings), group_count)
+  check_identified(family)
+  family
+}
+
+group_candidate <- function(result, problem, names) {
+  if (is.null(result$parameters)) {
+    fail("collapse", "No start gave a positive definite covariance matrix. Check the model's fixed and start values.")
+  }
+  candidate <- new_candidate(result, "CFA", length(names), NA_real_, problem)
+  candidate$npar <- candidate$npar - uncounted_means(problem, length(names))
+  names(candidate$parameters$proportions) <- names
+  for (part in c("means", "covariances", "values")) {
+    dimnames(candidate$parameters[[part]])[[length(dim(candidate$parameters[[part]]))]] <- names
+  }
+  candidate
+}
+
+# A fit without a mean structure still estimates the means, and its likelihood shows it.
+uncounted_means <- function(problem, class_count) {
+  if (isFALSE(problem$family$has_means)) class_count * length(problem$columns) else 0L
+}
+
+full_npar <- function(fit) {
+  chosen_candidate(fit)$npar + uncounted_means(fit$problem, fit$classes)
+}
+
+check_least_squares <- function(problem) {
+  obstacles <- c(
+    `missing values` = any(vapply(usable_columns(problem), anyNA, TRUE)), covariates = !is.null(problem$given),
+    `sampling weights or clusters` = has_complex_design(problem), `over 80 variables` = length(problem$columns) > 80
+  )
+  if (any(obstacles)) fail("argument", "ULS cannot handle %s. Use ML.", enumerate(names(which(obstacles))))
+}

@@ -1,0 +1,221 @@
+//! One class, or known groups: a fit to the sample moments, without passes over the rows.
+
+use super::bounds::{Bounds, FLOOR};
+use super::scorer::{Loss, Samples};
+use super::specification::{Estimator, Slot};
+use super::start::{Guess, start};
+use super::stepper::{Stepper, Summit};
+use super::{Class, Factor};
+use crate::component::gaussian::{Gaussian, Normal};
+use crate::component::{Collapse, Component, Searchable};
+use crate::data::Data;
+use crate::em::{Climber, Control, Fit, Pass};
+use crate::model::{Mixture, Model};
+use crate::monitor::Monitor;
+use crate::random::Stream;
+use crate::search::{Maximum, Outcome, SAME_MAXIMUM};
+
+/// The random starts that follow a doubtful first one, unless two starts agree sooner.
+const RANDOM_STARTS: usize = 6;
+/// A factor whose second highest standardised loading is below this may have several maxima.
+const WEAK: f64 = 0.25;
+
+/// Each known group's moments and size, or those of all the rows. With missing values they are
+/// only good enough to start from.
+pub(super) fn sample_moments(kernel: &Gaussian, data: &Data) -> (Vec<Normal>, Vec<f64>) {
+    if !data.has_labels() && !data.has_missing() {
+        return (vec![kernel.overall().clone()], vec![data.total_weight()]);
+    }
+    let mut groups: Vec<Vec<(usize, f64)>> = Vec::new();
+    for row in 0..data.row_count() {
+        let group = data.label(row).unwrap_or(0);
+        groups.resize(groups.len().max(group + 1), Vec::new());
+        groups[group].push((row, data.weight(row)));
+    }
+    let describe = |rows: &Vec<(usize, f64)>| {
+        (kernel.estimate(data, rows), rows.iter().map(|row| row.1).sum::<f64>())
+    };
+    groups.iter().map(describe).unzip()
+}
+
+impl Factor {
+    /// The groups' own sizes, which their equal proportions do not show.
+    pub(super) fn sizes_or<'a>(&'a self, sizes: &'a [f64]) -> &'a [f64] {
+        if self.sizes.len() == sizes.len() { &self.sizes } else { sizes }
+    }
+
+    pub(super) fn base(&self) -> &[f64] {
+        self.base.get_or_init(|| {
+            let (summits, count) =
+                (self.summits(None, 100, &Monitor::default()).0, self.samples.len());
+            let mut values =
+                start(&self.model, (count, 0), &self.samples[0], Guess::PrincipalAxis).values;
+            summits
+                .iter()
+                .take(1)
+                .for_each(|best| self.model.table(count).expand(0, &best.free, &mut values));
+            values
+        })
+    }
+
+    /// The moments and sizes as the estimator takes them: least squares divides by `n - 1`.
+    pub(super) fn estimator_samples(&self) -> (Loss, Vec<Normal>, Vec<f64>) {
+        let (mut moments, mut sizes) = (self.samples.clone(), self.sizes.clone());
+        if self.model.options.estimator == Estimator::MaximumLikelihood {
+            return (Loss::Likelihood, moments, sizes);
+        }
+        for (sample, size) in moments.iter_mut().zip(&mut sizes) {
+            sample.covariance.scale(*size / (*size - 1.0));
+            *size -= 1.0;
+        }
+        (Loss::LeastSquares, moments, sizes)
+    }
+
+    /// Where each start ended, best first, and how many there were.
+    fn summits(
+        &self,
+        starts: Option<usize>,
+        most_iterations: usize,
+        monitor: &Monitor,
+    ) -> (Vec<Summit>, usize) {
+        let (loss, moments, sizes) = self.estimator_samples();
+        let (samples, mut stepper) =
+            (Samples { moments: &moments, sizes: &sizes }, self.stepper(sizes.len(), loss));
+        let (mut summits, mut tried) = (Vec::<Summit>::new(), 0);
+        while tried < starts.unwrap_or(2 + RANDOM_STARTS) && !monitor.is_cancelled() {
+            let (free, weakest) = self.guess(tried, samples);
+            summits.extend(climb_from(&mut stepper, free, samples, most_iterations));
+            summits.sort_by(|a, b| b.objective.total_cmp(&a.objective));
+            tried += 1;
+            let is_sure = match summits.as_slice() {
+                [only] if tried == 1 => {
+                    only.converged
+                        && weakest > WEAK
+                        && self.thin_nodes(&only.free, sizes.len(), 2.0 * FLOOR).is_empty()
+                }
+                [best, second, ..] => self.are_same(best, second),
+                _ => false,
+            };
+            if is_sure && starts.is_none() {
+                break;
+            }
+        }
+        (summits, tried)
+    }
+
+    fn are_same(&self, a: &Summit, b: &Summit) -> bool {
+        let allowed = match self.model.options.estimator {
+            Estimator::MaximumLikelihood => SAME_MAXIMUM,
+            Estimator::LeastSquares => 1e-4 * a.objective.abs(),
+        };
+        // Climbs that run away stop at slightly different heights.
+        (a.objective - b.objective).abs()
+            <= allowed * if a.converged || b.converged { 1.0 } else { 20.0 }
+    }
+
+    /// The parameters of a start, and how weak its weakest factor is.
+    fn guess(&self, attempt: usize, samples: Samples) -> (Vec<f64>, f64) {
+        let (count, mut rng) = (samples.sizes.len(), Stream::new(0).index(attempt).generator());
+        let of_group = |group: usize| {
+            let guess = match attempt {
+                0 => Guess::PrincipalAxis,
+                1 => Guess::Equal,
+                _ => Guess::Random(&mut rng),
+            };
+            let start = start(&self.model, (count, group), &samples.moments[group], guess);
+            (start.values, start.weakest)
+        };
+        let (values, weakest): (Vec<_>, Vec<_>) = (0..count).map(of_group).unzip();
+        (
+            self.model.table(count).average(&values, samples.sizes),
+            weakest.into_iter().fold(1.0, f64::min),
+        )
+    }
+
+    fn thin_nodes(&self, free: &[f64], class_count: usize, least: f64) -> Vec<(usize, usize)> {
+        Bounds { model: &self.model, table: self.model.table(class_count), units: &self.units }
+            .thin_nodes(free, least)
+    }
+
+    /// Among all classes' slots, the variances of the nodes with a variance or correlation that
+    /// is impossible or, where the model is bounded, at its bound.
+    pub fn improper_variances(&self, classes: &[Class]) -> Vec<usize> {
+        let (slots, mut free) = (&self.model.slots, Vec::new());
+        self.model.table(classes.len()).gather(classes, &mut free);
+        let thin = self.thin_nodes(
+            &free,
+            classes.len(),
+            if self.model.options.is_bounded { 5.0 * FLOOR } else { -1e-10 },
+        );
+        let is_thin = |&at: &usize| {
+            let class = if self.model.is_shared { 0 } else { at / slots.len() };
+            matches!(slots[at % slots.len()], Slot::Covariance(a, b) if a == b && thin.contains(&(class, a)))
+        };
+        (0..classes.len() * slots.len()).filter(is_thin).collect()
+    }
+
+    /// A class with these values, and those of one class's fit in place of NaN.
+    pub fn completed(&self, values: &[f64]) -> Class {
+        let value =
+            |(slot, &value): (usize, &f64)| if value.is_nan() { self.base()[slot] } else { value };
+        values.iter().enumerate().map(value).collect::<Vec<_>>().into()
+    }
+
+    /// The best fit for one class or for known groups.
+    pub fn fit_groups(
+        model: &Model<Self>,
+        starts: Option<usize>,
+        control: Control,
+        monitor: &Monitor,
+    ) -> Outcome<Self> {
+        let (own, count) = (&model.component, model.component.sizes.len());
+        let (summits, starts) = own.summits(starts, control.max_iterations, monitor);
+        let finish = |best: &Summit| {
+            let mut classes = vec![Class::from(vec![0.0; own.model.slots.len()]); count];
+            own.write(&best.free, &mut classes);
+            let mixture = Mixture::new(vec![(count as f64).recip(); count], classes);
+            let mut fit = if model.data.has_missing() {
+                let control = Control::accelerated(1e-13, 10 * control.max_iterations);
+                Climber::new(model, count, monitor).climb(mixture, control)?
+            } else {
+                let objective = Pass::new(model, count, monitor).expect(&mixture)?;
+                Fit {
+                    mixture,
+                    objective,
+                    log_prior: 0.0,
+                    iterations: best.iterations,
+                    converged: best.converged,
+                }
+            };
+            own.settle(&mut fit.mixture.classes, None);
+            Ok(fit)
+        };
+        let fit = summits.first().ok_or(Collapse::Singular(0)).and_then(finish);
+        let count = summits.iter().filter(|summit| own.are_same(&summits[0], summit)).count();
+        let maxima = fit.iter().map(|fit| Maximum { objective: fit.objective, count }).collect();
+        Outcome { fit, starts, maxima }
+    }
+}
+
+fn climb_from(
+    stepper: &mut Stepper,
+    mut free: Vec<f64>,
+    samples: Samples,
+    most_iterations: usize,
+) -> Option<Summit> {
+    stepper.repair(&mut free);
+    let model = &stepper.scorer.model;
+    let has_own_intercept = |(slot, parameter): (&Slot, &Option<usize>)| {
+        parameter.is_some() == matches!(*slot, Slot::Effect { to, .. } if to < model.indicators)
+            || !slot.is_intercept()
+    };
+    // A start's means are the sample's, unless the model restricts them.
+    if samples.sizes.len() > 1
+        || !model.slots.iter().zip(stepper.scorer.table().parameters(0)).all(has_own_intercept)
+    {
+        stepper.fit_intercepts(&mut free, samples)?;
+        stepper.approach(&mut free, samples)?;
+        stepper.fit_intercepts(&mut free, samples)?;
+    }
+    stepper.climb(free, samples, most_iterations)
+}
