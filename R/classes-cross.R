@@ -90,6 +90,7 @@ cross_variable <- function(fit, name, groups, likelihoods, modal) {
       used = sum(is_used), left_out = left_out
     )),
     notes = c(
+      spelling_note(levels(rows$groups), name),
       if (left_out > 0) sprintf("`%s` is missing in %s, left out here.", name, count_of(left_out, "row")),
       if (mean(expected < 5) > 0.2) sprintf("Many cells of `%s` expect under 5 rows, so its test is rough.", name)
     )

@@ -36,10 +36,9 @@ read_covariate <- function(column, name, is_numeric = FALSE) {
   }
   if (is.numeric(column)) return(read_indicator(column, name))
   if (!is.character(column) && !is.factor(column)) return(column)
-  text <- trimws(as.character(column))
-  text[!nzchar(text)] <- NA
+  text <- clean_text(as.character(column))
   if (is.character(column)) check_not_numbers(text, name)
-  factor(text, if (is.factor(column)) unique(trimws(levels(column))) else sort(unique(text), method = "radix"))
+  factor(text, if (is.factor(column)) unique(clean_text(levels(column))) else sort(unique(text), method = "radix"))
 }
 
 # Numbers that were read as text would silently become a category each.

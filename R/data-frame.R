@@ -58,6 +58,7 @@ check_variables <- function(variables, frame) {
     fail("limit", "A fit takes at most %d variables, not %d.", limits$variables, length(variables))
   }
   check_columns_exist(variables, frame, "data")
+  if (is_unsplit(frame)) fail("data", "`data` has only the column `%s`. %s", variables[1], unsplit_advice)
   repeated <- c(variables[duplicated(variables)], names(frame)[duplicated(names(frame))])
   repeated <- intersect(variables, repeated)
   if (length(repeated) > 0) {
@@ -70,8 +71,8 @@ check_columns_exist <- function(names, frame, argument) {
   absent <- setdiff(names, names(frame))
   if (length(absent) > 0) {
     fail(
-      "data", "`%s` has no column %s. Its columns are %s.",
-      argument, quote_names(absent), quote_names(names(frame), 12)
+      "data", "`%s` has no column %s. Its columns are %s.%s",
+      argument, quote_names(absent), quote_names(names(frame), 12), explain_absent_columns(absent, frame)
     )
   }
 }

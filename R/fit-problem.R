@@ -2,6 +2,7 @@
 # `options` holds the arguments of fit_mixture(), with `classes` NULL if the user left it out.
 
 fit_measured <- function(measured, frame, options, default_classes) {
+  check_no_summary_row(frame, names(measured$problem$columns))
   rows <- add_row_design(measured$problem, frame, options)
   problem <- rows$problem
   family <- family_of(problem)

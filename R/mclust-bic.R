@@ -82,6 +82,7 @@ merge_tables <- function(first, second) {
 read_fit_data <- function(data) {
   read <- read_mclust_data(data)
   if (!is.null(dim(data))) in_mclust_terms(check_no_identifier(read$columns))
+  check_no_summary_row(new_frame(read$columns), names(read$columns))
   read
 }
 

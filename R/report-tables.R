@@ -48,7 +48,7 @@ format_cells <- function(frame) {
 
 format_column <- function(values, name = "") {
   text <- if (!is.numeric(values) || is.object(values)) {
-    as_text(if (inherits(values, "haven_labelled")) labelled_text(values) else values)
+    as_text(values)
   } else if (grepl("p[._]value$", name)) {
     format_probability(values)
   } else if (name %in% names(column_decimals)) {
@@ -61,10 +61,11 @@ format_column <- function(values, name = "") {
   replace(text, is.na(values), "-")
 }
 
-labelled_text <- function(values) {
-  labels <- attr(values, "labels")
-  values <- as.vector(unclass(values))
-  ifelse(values %in% labels, names(labels)[match(values, labels)], values)
+# The labels if all values have one, or else the numbers.
+labelled_values <- function(column) {
+  labels <- attr(column, "labels")
+  values <- drop_spss_missing(column)
+  if (all(values %in% c(labels, NA))) names(labels)[match(values, labels)] else values
 }
 
 format_probability <- function(values) {
@@ -88,6 +89,7 @@ result_tables.latentmix_table <- function(x) {
 result_tables.data.frame <- function(x) {
   frame <- as_plain_frame(x)
   in_full <- function(values) {
+    if (inherits(values, "haven_labelled")) values <- labelled_values(values)
     if (!is.double(values) || is.object(values)) return(format_column(values))
     replace(format(values, trim = TRUE, scientific = 8), is.na(values), "-")
   }
