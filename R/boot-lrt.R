@@ -10,6 +10,8 @@
 #' A replicate is searched as deeply as the real data while that could still
 #' carry it past the observed statistic; the statistics of the others are lower bounds.
 #'
+#' After [future::plan()] the replicates are spread over the plan's workers, with the same results.
+#'
 #' @param fit A result of [fit_mixture()] with consecutive class counts.
 #' @param replicates The number of simulated samples for each test.
 #' @param model,classes Run only the tests whose larger fit has one of these models and class
@@ -53,8 +55,16 @@ boot_lrt <- function(fit, replicates = 999, model = NULL, classes = NULL, ..., s
     stop_at_level = if (check_flag(stop_early, "stop_early")) level, seed = check_seed(seed)
   )
   results <- rep(list(list(statistics = numeric(), collapsed = 0L)), length(tests))
-  results[is_ready] <- call_engine("bootstrap_lrt", c(fit$problem, request), threads, "Bootstrap")
+  results[is_ready] <- run_tests(c(fit$problem, request), threads)
   new_boot_lrt(tests, results, request$seed)
+}
+
+# A test that may stop early must see its replicates in order, so it goes to one worker whole.
+run_tests <- function(request, threads) {
+  if (!has_workers() || length(request$tests) == 0) return(call_engine("bootstrap_lrt", request, threads, "Bootstrap"))
+  requests <- lapply(request$tests, function(test) replace(request, "tests", list(list(test))))
+  results <- map_replicates("bootstrap_lrt", requests, threads, may_cut = is.null(request$stop_at_level))
+  lapply(results, function(result) replace(result[[1]], "collapsed", sum(result[[1]]$collapsed)))
 }
 
 # A test for each of these rows of the table, apart from those with the fewest classes.

@@ -1,5 +1,7 @@
 # The one door to the Rust engine. `src/rust/src/lib.rs` lists the tasks.
 call_engine <- function(task, request, threads = NULL, activity = "Fitting") {
+  # A study listens for what a fitting function asks, to ask it again of other samples.
+  signalCondition(structure(list(task = task, request = request), class = c("latentmix_request", "condition")))
   request$threads <- check_threads(threads)
   watcher <- new_watcher(activity)
   on.exit(watcher$close())
@@ -15,7 +17,7 @@ new_watcher <- function(activity) {
   state <- new.env()
   show <- function(done, planned) {
     Sys.sleep(0) # Lets R notice an interrupt.
-    if (planned == 0) return(TRUE)
+    if (planned == 0 || is_in_piece()) return(TRUE)
     if (is.null(state$bar)) {
       state$bar <- cli::cli_progress_bar(activity, .auto_close = FALSE, auto_terminate = FALSE)
     }

@@ -38,7 +38,7 @@ MclustBootstrap <- function(object, nboot = 999, type = c("bs", "wlbs", "pb", "j
     model = fit$model, parameters = fit$parameters, kind = type, replicates = nboot, attempts = attempts,
     control = resampling_control(control, type), seed = check_seed(NULL)
   )
-  drawn <- with_progress_bar(verbose, call_engine("resample", c(fit$problem, request), NULL, "Bootstrap"))
+  drawn <- with_progress_bar(verbose, resample_fit(c(fit$problem, request)))
   warn_lost_replicates(sum(!drawn$is_fitted), nboot)
   result <- list(
     G = object$G, modelName = object$modelName, parameters = bootstrap_estimates(object, fit$parameters),

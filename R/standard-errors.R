@@ -110,7 +110,7 @@ bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
     model = fit$model, parameters = fit$parameters, kind = "bs", replicates = replicates, attempts = 1,
     control = em_control(1e-8), seed = check_seed(seed)
   )
-  result <- call_engine("resample", c(fit$problem, request), threads, "Bootstrap")
+  result <- resample_fit(c(fit$problem, request), threads)
   if (result$failures == replicates) fail("collapse", "The fit collapsed in every bootstrap sample.")
   if (result$failures > 0.05 * replicates) {
     note <- sprintf("The fit collapsed in %d of %d bootstrap samples, which are left out.", result$failures, replicates)

@@ -61,6 +61,8 @@ or \code{cluster}, use \code{\link[=lmr_test]{lmr_test()}}.
 
 A replicate is searched as deeply as the real data while that could still
 carry it past the observed statistic; the statistics of the others are lower bounds.
+
+After \code{\link[future:plan]{future::plan()}} the replicates are spread over the plan's workers, with the same results.
 }
 \examples{
 fit <- fit_mixture(faithful, classes = 1:3, model = "VVV", seed = 1)

@@ -84,7 +84,7 @@ impl Candidate {
     }
 }
 
-fn collapse_to_r(collapse: Collapse) -> Robj {
+pub fn collapse_to_r(collapse: Collapse) -> Robj {
     let (kind, variable) = match collapse {
         Collapse::BelowResolution(variable) => ("below_resolution", Some(variable)),
         Collapse::Singular(variable) => ("singular", Some(variable)),

@@ -12,6 +12,7 @@ mod partition;
 mod problem;
 mod read;
 mod replicate;
+mod study;
 
 use extendr_api::prelude::*;
 use family::for_family;
@@ -32,6 +33,9 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "simulate" => for_family!(request, replicate::simulate(&request, &job)),
             "bootstrap_lrt" => for_family!(request, replicate::bootstrap_lrt(&request, &job)),
             "resample" => for_family!(request, replicate::resample(&request, &job)),
+            "study" => for_family!(request, study::run(&request, &job)),
+            "study_draw" => for_family!(request, study::draw(&request, &job)),
+            "study_seeds" => study::seeds(&request),
             "information" => for_family!(request, inference::information(&request, &job)),
             "is_nested" => family::is_nested(&request),
             "factor_unidentified" => family::factor::unidentified(&request),

@@ -73,7 +73,7 @@ impl<'a, F: Family> Problem<'a, F> {
 }
 
 /// From a `step`, `floor` and `ceiling` for each variable; a step of 0 means no rounding.
-fn rounding(fields: &Fields) -> Outcome<Vec<Option<Rounding>>> {
+pub fn rounding(fields: &Fields) -> Outcome<Vec<Option<Rounding>>> {
     let bounds = fields.numbers("floor")?.iter().zip(fields.numbers("ceiling")?);
     let rounding =
         |(&step, (&floor, &ceiling))| (step > 0.0).then_some(Rounding { step, floor, ceiling });

@@ -42,9 +42,11 @@ pub fn simulate<F: Family>(request: &Fields, job: &Job) -> Outcome {
 pub fn bootstrap_lrt<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let problem = Problem::<F>::new(request)?;
     let (replicates, stream) = (request.count("replicates")?, problem::stream(request)?);
+    let skipped = request.optional("skipped", Fields::count)?.unwrap_or(0);
     let stop_at_level = request.optional("stop_at_level", Fields::number)?;
     let read_test = |fields: &Fields| {
-        let test = Test { observed: fields.number("statistic")?, replicates, stop_at_level };
+        let test =
+            Test { observed: fields.number("statistic")?, skipped, replicates, stop_at_level };
         Ok((test, fields.text("model")?, Parameters::read(fields.list("parameters")?)?))
     };
     let tests = request.lists("tests")?.into_iter().map(read_test).collect::<Outcome<Vec<_>>>()?;
@@ -78,6 +80,7 @@ pub fn resample<F: Family>(request: &Fields, job: &Job) -> Outcome {
             "jk" => Scheme::Jackknife,
             _ => Scheme::Rows,
         },
+        skipped: request.optional("skipped", Fields::count)?.unwrap_or(0),
         replicates: request.count("replicates")?,
         attempts: request.count("attempts")?,
         control: problem::control(request)?,

@@ -29,6 +29,10 @@ impl Stream {
         name.bytes().fold(self, |key, byte| key.child(byte.into()))
     }
 
+    pub fn key(self) -> u64 {
+        self.0
+    }
+
     pub fn generator(self) -> Generator {
         Generator::seed_from_u64(self.0)
     }

@@ -1,6 +1,6 @@
 //! The factor family, and the tasks that only it has. `R/factor-tables.R` describes the fields.
 
-use super::Family;
+use super::{Errors, Family};
 use crate::job::{Job, Outcome};
 use crate::parameters::Parameters;
 use crate::problem::Problem;
@@ -10,11 +10,12 @@ use latentmix_core::component::factor::{
     self, Class, Estimator, Factor, Options, Slot, Specification, Table,
 };
 use latentmix_core::component::gaussian::{Normal, Strictness};
-use latentmix_core::data::Data;
+use latentmix_core::data::{Data, Input};
 use latentmix_core::em::Control;
-use latentmix_core::model::Model;
+use latentmix_core::model::{Mixture, Model};
 use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;
+use latentmix_core::replicate::study::robust_variances;
 use latentmix_core::search;
 use std::sync::Arc;
 
@@ -77,6 +78,20 @@ impl Family for Factor {
 
     fn boundary(&self, classes: &[Class]) -> Vec<usize> {
         self.improper_variances(classes)
+    }
+
+    fn variances(
+        model: &Model<Self>,
+        mixture: &Mixture<Self>,
+        (input, errors): (&Input, Errors),
+        monitor: &Monitor,
+    ) -> Option<Vec<f64>> {
+        let estimator = model.component.specification().options.estimator;
+        if errors.is_expected || matches!(estimator, Estimator::LeastSquares) {
+            let rows = (!errors.is_expected).then_some(model.data);
+            return model.component.moment_variances(&mixture.classes, rows);
+        }
+        robust_variances(model, mixture, (input, errors.is_full), monitor)
     }
 
     fn fit(

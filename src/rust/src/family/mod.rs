@@ -11,11 +11,12 @@ use crate::parameters::Parameters;
 use crate::read::Fields;
 use latentmix_core::component::gaussian::{Normal, Strictness};
 use latentmix_core::component::{Scored, Searchable};
-use latentmix_core::data::Data;
+use latentmix_core::data::{Data, Input};
 use latentmix_core::em::Control;
-use latentmix_core::model::Model;
+use latentmix_core::model::{Mixture, Model};
 use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;
+use latentmix_core::replicate::study::robust_variances;
 use latentmix_core::search;
 
 pub trait Family: Searchable + Scored + 'static {
@@ -69,6 +70,24 @@ pub trait Family: Searchable + Scored + 'static {
     ) -> Vec<search::Outcome<Self>> {
         search::search(models, class_counts, settings, stream, monitor)
     }
+
+    /// For a study: the variances of the packed parameters, as `vcov()` gives them.
+    fn variances(
+        model: &Model<Self>,
+        mixture: &Mixture<Self>,
+        (input, errors): (&Input, Errors),
+        monitor: &Monitor,
+    ) -> Option<Vec<f64>> {
+        robust_variances(model, mixture, (input, errors.is_full), monitor)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Errors {
+    /// The whole covariance matrix, for a family whose reported parameters are not its packed ones.
+    pub is_full: bool,
+    /// From normal theory, which only a confirmatory factor analysis offers.
+    pub is_expected: bool,
 }
 
 /// Calls `$function::<F>(...)`, where `F` is the family that the problem names.

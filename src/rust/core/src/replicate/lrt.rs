@@ -1,6 +1,6 @@
 //! The parametric bootstrap of the likelihood ratio for K against K + 1 classes (McLachlan 1987).
 
-use super::{Population, replicate};
+use super::{Population, replicate_until};
 use crate::component::{Collapse, Searchable};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
@@ -13,6 +13,8 @@ const STOPPING_RISK: f64 = 0.001;
 #[derive(Clone, Copy)]
 pub struct Test {
     pub observed: f64,
+    /// The replicates before these, which are run elsewhere.
+    pub skipped: usize,
     pub replicates: usize,
     /// The significance level whose decision, once settled, ends the test.
     pub stop_at_level: Option<f64>,
@@ -33,13 +35,14 @@ impl Test {
         let stream = stream.named(&model.component.name()).index(class_count);
         let population = Population::behind(model, null, stream.named("calibration"), monitor);
         let added = model.parameter_count(class_count + 1) - model.parameter_count(class_count);
-        let run = |_, stream: Stream, monitor: &Monitor| {
+        let run = |index, monitor: &Monitor| {
+            let stream = stream.index(index);
             let data = population.draw(&mut stream.generator())?;
             let is_settled = |stage, found| self.is_settled(added, class_count, stage, found);
             likelihood_ratio(&model.for_data(&data), null, stream, monitor, is_settled)
         };
         let mut tally = Tally::default();
-        replicate(self.replicates, stream, monitor, run, |row| {
+        replicate_until(self.skipped..self.skipped + self.replicates, monitor, run, |row| {
             let (Some(level), Ok(statistic)) = (self.stop_at_level, row) else { return false };
             tally.add(statistic.unwrap_or(0.0) >= self.observed, level);
             tally.is_decided(level, self.replicates)

@@ -1,6 +1,6 @@
 //! Refits to resampled data, for bootstrap and jackknife intervals.
 
-use super::{Population, replicate};
+use super::{Population, replicate_all};
 use crate::component::{Collapse, Searchable};
 use crate::data::{Data, Units};
 use crate::em::{Climber, Control};
@@ -25,6 +25,9 @@ pub enum Scheme {
 
 pub struct Resampling {
     pub scheme: Scheme,
+    /// The replicates before these, which are run elsewhere.
+    pub skipped: usize,
+    /// For the jackknife, no more are run than there are units.
     pub replicates: usize,
     /// How many samples a replicate may draw before it gives up.
     pub attempts: usize,
@@ -84,7 +87,8 @@ impl Resampling {
             Ok(fit.mixture)
         };
         let attempts = if self.scheme == Scheme::Jackknife { 1 } else { self.attempts };
-        let run = |index, stream: Stream, monitor: &Monitor| {
+        let run = |index, monitor: &Monitor| {
+            let stream = stream.index(index);
             let attempt = |failures| {
                 let refitted =
                     draw(index, stream.index(failures)).and_then(|data| refit(data, monitor));
@@ -93,8 +97,9 @@ impl Resampling {
             let mut tries = (0..attempts).take_while(|_| !monitor.is_cancelled());
             tries.find_map(attempt).unwrap_or(Refit { mixture: None, failures: attempts })
         };
-        let count = if self.scheme == Scheme::Jackknife { cases.len() } else { self.replicates };
-        monitor.plan(count);
-        replicate(count, stream, monitor, run, |_| false)
+        let most = if self.scheme == Scheme::Jackknife { cases.len() } else { usize::MAX };
+        let indices = self.skipped..most.min(self.skipped + self.replicates);
+        monitor.plan(indices.len());
+        replicate_all(indices, monitor, run)
     }
 }

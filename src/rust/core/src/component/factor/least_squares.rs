@@ -138,9 +138,9 @@ impl Factor {
 
     /// For one class or known groups with complete, normal rows: the variance of each slot's
     /// estimate, class by class.
-    pub fn normal_theory_variances(&self, classes: &[Class]) -> Option<Vec<f64>> {
+    pub fn moment_variances(&self, classes: &[Class], rows: Option<&Data>) -> Option<Vec<f64>> {
         let covariance = match self.estimator_samples().0 {
-            Loss::LeastSquares => self.sandwich(classes, None)?.covariance,
+            Loss::LeastSquares => self.sandwich(classes, rows)?.covariance,
             _ => entries(&self.inverse_information(classes)?.1),
         };
         let table = self.model.table(classes.len());

@@ -1,0 +1,105 @@
+# A checkpoint is a folder with a file for each finished piece of a study. Every file says which
+# study it belongs to, so none is needed to read another.
+
+checkpoint_format <- 1L
+piece_pattern <- "^latentmix-piece-[0-9]+-[0-9]+[.]rds$"
+
+# The checkpoint's `seed` and intact `pieces`. Without a `seed`, that of the pieces is taken.
+open_checkpoint <- function(folder, design, seed) {
+  if (!is_name(folder) || is.na(folder) || !nzchar(folder)) fail("argument", "`checkpoint` must be a folder's path.")
+  dir.create(folder, showWarnings = FALSE, recursive = TRUE)
+  if (!dir.exists(folder) || file.access(folder, 2) != 0) {
+    fail("checkpoint", "The checkpoint %s is not a folder that can be written to.", quote_names(folder))
+  }
+  files <- list.files(folder, piece_pattern, full.names = TRUE)
+  records <- lapply(files, read_record)
+  is_damaged <- vapply(records, is.null, TRUE)
+  records <- records[!is_damaged]
+  checkpoint <- list(
+    folder = normalizePath(folder), design = checksum(serialize_text(design)),
+    seed = check_seed(seed %||% if (length(records) > 0) records[[1]]$seed)
+  )
+  lapply(records, check_record, checkpoint)
+  if (any(is_damaged)) {
+    message(sprintf("Computing %s of the checkpoint again.", count_of(sum(is_damaged), "damaged piece")))
+    unlink(files[is_damaged], expand = FALSE)
+  }
+  c(checkpoint, list(pieces = lapply(records, `[[`, "piece")))
+}
+
+# NULL if the file is damaged.
+read_record <- function(file) {
+  unless_damaged <- function(code) tryCatch(code, error = function(error) NULL, warning = function(warning) NULL)
+  stored <- unless_damaged(readRDS(file))
+  if (!is.list(stored) || !is_whole(stored$format_version)) return(NULL)
+  if (stored$format_version[1] > checkpoint_format) {
+    fail("checkpoint", "%s was written in a later format. Update latentmix.", quote_names(file))
+  }
+  unless_damaged(if (identical(checksum(stored$bytes), stored$checksum)) unserialize(stored$bytes))
+}
+
+check_record <- function(record, checkpoint) {
+  difference <- if (record$package_version != package_release()) {
+    paste("was written by latentmix", record$package_version)
+  } else if (record$design != checkpoint$design) {
+    "is from a study with other conditions, populations or analyses"
+  } else if (record$seed != checkpoint$seed) {
+    sprintf("is from a study with the seed %.0f", record$seed)
+  }
+  if (!is.null(difference)) {
+    fail("checkpoint", "The checkpoint %s %s. Use another folder.", quote_names(checkpoint$folder), difference)
+  }
+}
+
+# The file gets its name only when it is whole.
+save_piece <- function(piece, checkpoint) {
+  record <- c(checkpoint[c("design", "seed")], list(package_version = package_release(), piece = piece))
+  bytes <- serialize(record, NULL)
+  stored <- list(format_version = checkpoint_format, checksum = checksum(bytes), bytes = bytes)
+  draft <- tempfile("draft-", checkpoint$folder)
+  on.exit(unlink(draft, expand = FALSE))
+  name <- sprintf("latentmix-piece-%d-%d.rds", piece$condition, piece$replications[1])
+  refuse <- function(condition) {
+    fail("checkpoint", "Cannot write to %s: %s", quote_names(checkpoint$folder), conditionMessage(condition))
+  }
+  problem <- rlang::catch_cnd(classes = c("error", "warning"), {
+    saveRDS(stored, draft, compress = FALSE)
+    file.rename(draft, file.path(checkpoint$folder, name))
+  })
+  if (!is.null(problem)) refuse(problem)
+}
+
+checksum <- function(bytes) {
+  file <- tempfile()
+  on.exit(unlink(file))
+  writeBin(bytes, file)
+  unname(tools::md5sum(file))
+}
+
+# Unlike serialize(), text does not change when R compiles a function or expands a sequence.
+serialize_text <- function(value) {
+  charToRaw(enc2utf8(paste(deparse(spell_out(value)), collapse = "\n")))
+}
+
+# `value` with each of the user's functions replaced by its code and the objects that it uses.
+spell_out <- function(value, seen = list()) {
+  if (is.language(value)) return(deparse(value))
+  if (is.list(value)) return(lapply(unclass(value), spell_out, seen))
+  if (is.atomic(value)) return(value)
+  if (!is.function(value)) return(class(value))
+  is_seen <- any(vapply(seen, identical, TRUE, value))
+  list(deparse(value), if (!is_seen) spell_out(own_globals(value), c(seen, value)))
+}
+
+# The objects that a function finds outside itself, other than in packages.
+own_globals <- function(f) {
+  if (is.primitive(f)) return(list())
+  find <- function(name, where = environment(f)) {
+    while (!isNamespace(where) && !identical(where, emptyenv()) && !identical(where, parent.env(globalenv()))) {
+      if (exists(name, where, inherits = FALSE)) return(tryCatch(get(name, where), error = function(error) NULL))
+      where <- parent.env(where)
+    }
+  }
+  names <- sort(suppressWarnings(codetools::findGlobals(f)), method = "radix")
+  Filter(Negate(is.null), sapply(names, find, simplify = FALSE))
+}

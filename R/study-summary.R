@@ -1,0 +1,278 @@
+#' Summarise a Monte Carlo study
+#'
+#' Each summary has a row for each condition and analysis. It is taken over the replications that
+#' pass `filter`, whose number is `used`, out of `total`. A column that ends in `_mcse` is the Monte
+#' Carlo standard error of the one before it, and is printed in brackets.
+#'
+#' @section Measures:
+#' * `"convergence"`: the shares that `failed` with an error or a collapse, were `not_converged`,
+#'   were a `heywood` case, and were `admissible`. They add up to 1.
+#' * `"enumeration"`: for each criterion, the shares that chose the `correct` number of classes,
+#'   `fewer` and `more`. A replication that chose nothing is in none of the three.
+#' * `"parameters"`: for each term, its `truth`, `bias`, `relative_bias`, the standard deviation of
+#'   its estimates (`sd`), their `mean_se` and `rmse`, the `coverage` of the Wald interval, and the
+#'   share of tests that rejected 0, which is `type_1_error` where the truth is 0 and `power`
+#'   elsewhere. The last three are over the `tested` replications, which have a standard error.
+#' * `"rmsd"`: the mean and `sd` of each replication's root mean square deviation from the truth,
+#'   over `terms`.
+#' * `"efficiency"`: the asymptotic relative efficiency, `are`, which is the mean squared standard
+#'   error of `terms` over that of the `reference` analysis, and `empirical_re`, the same ratio for
+#'   the variance of the estimates. Below 1 is more precise. Both analyses must pass `filter`.
+#'
+#' @param object A result of [run_study()].
+#' @param measure What to summarise: see below.
+#' @param terms Names of parameters, as in [coef()], in which `*` stands for any text; by default
+#'   all.
+#' @param filter The replications to use: `"all"`, the `"converged"`, the `"admissible"`, which are
+#'   also free of Heywood cases, or the admissible ones that were correctly `"enumerated"`. The
+#'   default is all for convergence and enumeration, and otherwise the admissible.
+#' @param criteria The criteria for enumeration, among the columns of [fit_table()] and
+#'   `"bootstrap"`.
+#' @param by The criterion for `filter = "enumerated"`.
+#' @param reference The name of the analysis that `"efficiency"` compares with; by default the first.
+#' @param level The significance level. Intervals have confidence 1 - `level`.
+#' @param ... Must be empty.
+#' @return A data frame that [plot()][plot.latentmix_study] can draw.
+#' @examples
+#' population <- population_model(list(means = rbind(a = c(0, 2), b = c(0, 2))))
+#' analyses <- list(
+#'   free = analysis_model(fit_mixture, classes = 1:2, model = "VVV"),
+#'   simple = analysis_model(fit_mixture, classes = 1:2, model = "EEI")
+#' )
+#' study <- run_study(population, analyses, list(n = c(100, 300)), replications = 20, seed = 1)
+#' summary(study)
+#' summary(study, "parameters", terms = "mean[*, 2]", filter = "enumerated")
+#' summary(study, "efficiency", terms = "mean*")
+#' @export
+summary.latentmix_study <- function(object, measure = "convergence", terms = NULL, filter = NULL, ...,
+                                    criteria = NULL, by = "BIC", reference = NULL, level = 0.05) {
+  check_no_dots(...)
+  measure <- check_choice(measure, "measure", names(measure_titles))
+  is_of_estimates <- !measure %in% c("convergence", "enumeration")
+  groups <- study_groups(object, filter %||% if (is_of_estimates) "admissible" else "all", by, terms, is_of_estimates)
+  summarise <- switch(measure,
+    convergence = summarise_convergence,
+    enumeration = enumeration_summariser(object, criteria),
+    parameters = function(group) summarise_parameters(group, check_fraction(level, "level")),
+    rmsd = summarise_rmsd,
+    efficiency = efficiency_summariser(groups, reference)
+  )
+  tables <- lapply(groups, function(group) {
+    columns <- if (!is_of_estimates || nrow(group$truth) > 0) summarise(group)
+    if (is.null(columns)) return(NULL)
+    columns <- c(group$design, columns, list(total = nrow(group$rows)))
+    lapply(columns, rep, length.out = max(lengths(columns)))
+  })
+  tables <- Filter(Negate(is.null), tables)
+  if (length(tables) == 0) fail("argument", "No analysis in this study has what a summary of %s needs.", measure)
+  structure(
+    new_frame(stack_rows(tables)),
+    class = c("latentmix_study_summary", "data.frame"), measure = measure, filter = attr(groups, "filter"),
+    conditions = names(object$conditions)
+  )
+}
+
+measure_titles <- c(
+  convergence = "Convergence", enumeration = "Class enumeration", parameters = "Parameter recovery",
+  rmsd = "Root mean square deviation", efficiency = "Relative efficiency"
+)
+
+# The columns of results and summaries, which a condition cannot be named after.
+reserved_columns <- function() {
+  c(
+    "analysis", names(blank_rows(1L)), "criterion", "term", "range", "truth", "used", "total", "tested", "failed",
+    "not_converged", "heywood", "correct", "fewer", "more", "bias", "relative_bias", "sd", "mean_se", "rmse",
+    "coverage", "power", "type_1_error", "rmsd", "are", "empirical_re"
+  )
+}
+
+# For each condition and analysis: its `design`, its `rows`, which of them pass the filter
+# (`is_used`), and the `truth` of the chosen terms.
+study_groups <- function(study, filter, by, terms, needs_terms) {
+  rows <- study$replications
+  filter <- check_choice(filter, "filter", c("all", "converged", "admissible", "enumerated"))
+  is_used <- switch(filter,
+    all = rep(TRUE, nrow(rows)),
+    enumerated = rows$admissible & (rows[[criterion_columns(study, by, "by")[1]]] == rows$true_classes) %in% TRUE,
+    rows[[filter]]
+  )
+  truth <- study$truth[matches_terms(study$truth$term, check_terms(terms, "terms")), , drop = FALSE]
+  if (needs_terms && nrow(truth) == 0) {
+    stored <- unique(study$truth$term)
+    fail("argument", "No stored estimate matches `terms`. There are %s.", c(quote_names(stored), "none")[1])
+  }
+  rows[c("estimate", "std.error")] <- lapply(rows[c("estimate", "std.error")], function(values) {
+    values[, colnames(values) %in% truth$term, drop = FALSE]
+  })
+  design <- c(names(study$conditions), "analysis")
+  members <- split_by_columns(rows[design], rows[design])
+  groups <- Map(function(at, terms) {
+    list(
+      design = take_rows(rows[design], at[1]), rows = take_rows(rows, at), is_used = is_used[at],
+      truth = truth[terms, ]
+    )
+  }, members, split_by_columns(truth[design], rows[design]))
+  label <- if (filter == "enumerated") paste("correctly enumerated by", by) else filter
+  structure(unname(groups), filter = label)
+}
+
+# The row numbers of `table` for each distinct row of `reference`, in order.
+split_by_columns <- function(table, reference) {
+  key <- function(rows) do.call(paste, unname(Map(match, rows, lapply(reference, unique))))
+  split(seq_len(nrow(table)), factor(key(table), unique(key(reference))))
+}
+
+criterion_columns <- function(study, chosen, name) {
+  stored <- sub("^classes_", "", grep("^classes_", names(study$replications), value = TRUE))
+  if (length(stored) == 0 || all(is.na(study$replications$true_classes))) {
+    fail("argument", "Enumeration needs an analysis with several class counts, and a known true count.")
+  }
+  chosen <- chosen %||% intersect(c("AIC", "BIC", "saBIC", "bootstrap"), stored)
+  chosen <- vapply(chosen, check_choice, "", name, stored, USE.NAMES = FALSE)
+  stats::setNames(paste0("classes_", chosen), chosen)
+}
+
+# For each named vector or matrix, the column means and their Monte Carlo errors, ignoring NA.
+means_with_errors <- function(...) {
+  values <- list(...)
+  of <- function(values, name) {
+    values <- as.matrix(values)
+    count <- colSums(!is.na(values))
+    spread <- column_sd(values) * if (is.logical(values)) sqrt(pmax(count - 1, 0) / count) else 1
+    stats::setNames(list(column_means(values), no_nan(spread / sqrt(count))), paste0(name, c("", "_mcse")))
+  }
+  do.call(c, unname(Map(of, values, names(values))))
+}
+
+no_nan <- function(values) unname(replace(values, !is.finite(values), NA))
+
+column_means <- function(values) no_nan(colMeans(values, na.rm = TRUE))
+
+column_sd <- function(values) {
+  squares <- colSums(sweep(values, 2, column_means(values))^2, na.rm = TRUE)
+  no_nan(sqrt(squares / pmax(colSums(!is.na(values)) - 1, 0)))
+}
+
+summarise_convergence <- function(group) {
+  rows <- group$rows[group$is_used, ]
+  is_unfinished <- rows$status == "not converged"
+  c(
+    means_with_errors(
+      failed = !rows$converged & !is_unfinished, not_converged = is_unfinished,
+      heywood = rows$converged & !rows$admissible, admissible = rows$admissible
+    ),
+    list(used = nrow(rows))
+  )
+}
+
+enumeration_summariser <- function(study, criteria) {
+  columns <- criterion_columns(study, criteria, "criteria")
+  function(group) {
+    # An analysis that failed throughout has rates of 0, unlike one that makes no choice.
+    is_made <- vapply(group$rows[columns], function(chosen) !all(is.na(chosen)), TRUE) | !any(group$rows$converged)
+    if (!any(is_made) || anyNA(group$rows$true_classes)) return(NULL)
+    rows <- group$rows[group$is_used, ]
+    excess <- matrix(unlist(rows[columns[is_made]]) - rows$true_classes, nrow(rows), sum(is_made))
+    rates <- lapply(list(correct = `==`, fewer = `<`, more = `>`), function(is) is(excess, 0) & !is.na(excess))
+    c(list(criterion = names(columns)[is_made]), do.call(means_with_errors, rates), list(used = nrow(rows)))
+  }
+}
+
+# Replications by terms.
+group_values <- function(group, part, rows = group$is_used, terms = group$truth$term) {
+  group$rows[[part]][rows, terms, drop = FALSE]
+}
+
+summarise_parameters <- function(group, level) {
+  estimate <- group_values(group, "estimate")
+  error <- group_values(group, "std.error")
+  truth <- group$truth$truth
+  by_term <- function(values) rep(values, each = nrow(estimate))
+  deviation <- estimate - by_term(truth)
+  range <- group$truth$range
+  interval <- wald_interval(c(estimate), c(error)^2, 1 - level, list(), by_term(range))
+  is_covered <- array(interval$conf.low <= by_term(truth) & by_term(truth) <= interval$conf.high, dim(estimate))
+  is_rejected <- abs(estimate / error) > stats::qnorm(1 - level / 2)
+  rejections <- function(is_wanted) replace(is_rejected, !by_term(is_wanted & range == "real"), NA)
+  used <- colSums(!is.na(estimate))
+  squares <- means_with_errors(mse = deviation^2)
+  c(
+    list(term = group$truth$term, truth = truth, estimate = column_means(estimate)),
+    means_with_errors(bias = deviation, relative_bias = deviation / by_term(replace(truth, truth == 0, NA))),
+    list(sd = column_sd(estimate), sd_mcse = no_nan(column_sd(estimate) / sqrt(2 * pmax(used - 1, 0)))),
+    means_with_errors(mean_se = error),
+    list(rmse = sqrt(squares$mse), rmse_mcse = no_nan(squares$mse_mcse / (2 * sqrt(squares$mse)))),
+    means_with_errors(coverage = is_covered),
+    means_with_errors(type_1_error = rejections(truth %in% 0), power = rejections(!truth %in% 0)),
+    list(tested = as.integer(colSums(!is.na(is_rejected))), used = as.integer(used))
+  )
+}
+
+# One for each replication, used or not.
+replication_rmsd <- function(group) {
+  known <- group$truth[!is.na(group$truth$truth), ]
+  no_nan(sqrt(rowMeans(sweep(group_values(group, "estimate", TRUE, known$term), 2, known$truth)^2)))
+}
+
+summarise_rmsd <- function(group) {
+  rmsd <- replication_rmsd(group)[group$is_used]
+  c(means_with_errors(rmsd = rmsd), list(sd = column_sd(cbind(rmsd)), used = sum(!is.na(rmsd))))
+}
+
+efficiency_summariser <- function(groups, reference) {
+  analyses <- levels(groups[[1]]$design$analysis)
+  reference <- reference %||% analyses[1]
+  if (!is_name(reference) || !reference %in% analyses) {
+    fail("argument", "`reference` must be one of %s.", quote_names(analyses))
+  }
+  references <- Filter(function(group) group$design$analysis == reference, groups)
+  condition_of <- function(group) condition_keys(group$design[names(group$design) != "analysis"])
+  conditions <- vapply(references, condition_of, "")
+  function(group) {
+    other <- references[match(condition_of(group), conditions)][[1]]
+    terms <- intersect(group$truth$term, other$truth$term)
+    if (length(terms) == 0) return(NULL)
+    pair <- list(group, other)
+    is_whole_row <- function(one) one$is_used & stats::complete.cases(group_values(one, "estimate", TRUE, terms))
+    has_errors <- function(one) stats::complete.cases(group_values(one, "std.error", TRUE, terms))
+    is_used <- is_whole_row(group) & is_whole_row(other)
+    is_tested <- is_used & has_errors(group) & has_errors(other)
+    variances <- lapply(pair, function(one) rowMeans(group_values(one, "std.error", is_tested, terms)^2))
+    estimates <- lapply(pair, group_values, "estimate", is_used, terms)
+    squares <- lapply(estimates, function(values) rowMeans(scale(values, scale = FALSE)^2))
+    ratios <- c(ratio_of_means(variances, "are"), ratio_of_means(squares, "empirical_re"))
+    c(ratios, tested = sum(is_tested), used = sum(is_used))
+  }
+}
+
+# The delta method, for paired values.
+ratio_of_means <- function(pair, name) {
+  ratio <- mean(pair[[1]]) / mean(pair[[2]])
+  error <- column_sd(cbind(pair[[1]] - ratio * pair[[2]])) / (mean(pair[[2]]) * sqrt(length(pair[[1]])))
+  stats::setNames(lapply(list(ratio, error), no_nan), paste0(name, c("", "_mcse")))
+}
+
+# Rows keep their heading and can be plotted; a choice of columns is a plain data frame.
+#' @export
+`[.latentmix_study_summary` <- function(x, ...) {
+  part <- new_frame(unclass(x)[names(x)])[...]
+  if (!is.data.frame(part) || !identical(names(part), names(x))) return(part)
+  kept <- attributes(x)[c("class", "measure", "filter", "conditions")]
+  do.call(structure, c(list(part), kept))
+}
+
+#' @export
+print.latentmix_study_summary <- function(x, digits = 3, ...) {
+  cat(sprintf(
+    "%s (Monte Carlo standard errors)\nFilter: %s; `used` of `total` replications\n\n",
+    measure_titles[[attr(x, "measure")]], attr(x, "filter")
+  ))
+  columns <- Filter(function(column) !all(is.na(column)), unclass(x)[names(x)])
+  for (name in setdiff(names(Filter(is.double, columns)), attr(x, "conditions"))) {
+    error <- x[[paste0(name, "_mcse")]] %||% NA
+    brackets <- ifelse(is.na(error), "", sprintf(" (%s)", format_fixed(error, digits)))
+    columns[[name]] <- paste0(format_fixed(x[[name]], digits), brackets)
+  }
+  print(new_frame(columns[!endsWith(as.character(names(columns)), "_mcse")], nrow(x)), row.names = FALSE)
+  invisible(x)
+}

@@ -1,0 +1,34 @@
+apart <- function(gap = 2, ...) {
+  population_model(list(means = rbind(a = c(0, gap), b = c(0, gap))), ...)
+}
+
+profiles <- function(...) analysis_model(fit_mixture, model = "EEI", ...)
+
+# A study with these estimates of `theta`, whose truth is 1, so that its summaries can be checked by hand.
+study_of <- function(analyses, conditions = list(n = 20), replications = 40, truth = c(theta = 1), ...) {
+  run_study(
+    generate = function(n) data.frame(y = rnorm(n, 1)), analyses = analyses, conditions = conditions,
+    replications = replications, truth = truth, seed = 1, ...
+  )
+}
+
+local_plan <- function(..., caller = parent.frame()) {
+  skip_if_not_installed("future")
+  withr::defer(future::plan("sequential"), caller)
+  future::plan(...)
+}
+
+# Runs an analysis in the engine, and again through R's own fit, coef() and vcov().
+expect_engine_matches_r <- function(population, fit, ..., n = 300) {
+  arguments <- list(...)
+  analyses <- list(engine = analysis_model(fit, ...), r = function(data) do.call(fit, c(list(data = data), arguments)))
+  cell <- prepare_cell(new_cell(list(n = n), "", population, NULL, analyses, NULL), 1)
+  expect_named(cell$plans, "engine")
+  study <- run_study(population, analyses, list(n = n), 3, seed = 1)
+  rows <- split(study$replications, study$replications$analysis)
+  expect_identical(rows$engine$status, rep("ok", 3))
+  for (name in c("status", "classes_BIC", "loglik", "entropy", "estimate", "std.error")) {
+    expect_equal(rows$engine[[name]], rows$r[[name]], tolerance = 1e-3, label = name)
+  }
+  study
+}
