@@ -44,6 +44,7 @@ typical_cases <- function(fit, n = 10, columns = NULL, by = c("probability", "de
 }
 
 describing_frame <- function(fit, data) {
+  check_has_rows(fit, "Descriptions of cases")
   if (is.null(data)) fit$data else check_same_rows(as_plain_frame(data), fit$data)
 }
 

@@ -49,5 +49,5 @@ stack_fit_tables <- function(fits, expressions) {
   names <- names(fits) %||% character(length(fits))
   tables <- lapply(unname(fits), function(fit) candidate_table(fit, uncounted_means(fit$problem, fit$classes)))
   labels <- rep(make.unique(ifelse(nzchar(names), names, text)), vapply(tables, nrow, 0L))
-  new_frame(c(list(fit = labels), do.call(Map, c(c, tables))))
+  as_result_table(new_frame(c(list(fit = labels), do.call(Map, c(c, tables)))), "Fit of the candidate models")
 }

@@ -1,53 +1,43 @@
 #' Results in R Markdown and Quarto
 #'
 #' In a code chunk, these results print as formatted tables, for HTML, Word and PDF alike: a fit and
-#' its [summary()], [fit_table()], [boot_lrt()], [lmr_test()], [anova()], [diagnostics()],
+#' its [summary()], [tidy()], [fit_table()], [boot_lrt()], [lmr_test()], [anova()], [diagnostics()],
 #' [covariate_effects()], [three_step()], [typical_cases()] and [cross_classes()]. Names of columns
 #' and classes stay text, whatever characters they hold.
 #'
 #' For the console's layout, call `print()` on the result.
 #'
-#' @param x A result.
-#' @param ... Passed on by knitr.
-#' @return Markdown, marked for knitr.
 #' @examplesIf requireNamespace("knitr", quietly = TRUE)
 #' fit <- fit_mixture(faithful, classes = 1:3, model = "VVV", seed = 1)
 #' cat(knitr::knit_print(fit_table(fit)))
-#' @name knit_print.latentmix_fit
-#' @method knit_print latentmix_fit
-#' @exportS3Method knitr::knit_print latentmix_fit
-knit_print.latentmix_fit <- function(x, ...) {
+#' @name knitted_tables
+NULL
+
+#' @rawNamespace S3method(knitr::knit_print, latentmix_fit, knit_fit)
+knit_fit <- function(x, ...) {
   knit_result(x, fit_heading(x), fit_concerns(x))
 }
 
-#' @exportS3Method knitr::knit_print summary.latentmix_fit
-knit_print.summary.latentmix_fit <- function(x, ...) {
+#' @rawNamespace S3method(knitr::knit_print, summary.latentmix_fit, knit_summary)
+knit_summary <- function(x, ...) {
   knit_result(x, x$heading, x$concerns)
 }
 
-#' @exportS3Method knitr::knit_print latentmix_table
-knit_print.latentmix_table <- function(x, ...) {
+#' @rawNamespace S3method(knitr::knit_print, latentmix_table, knit_tables)
+#' @rawNamespace S3method(knitr::knit_print, latentmix_boot_lrt, knit_tables)
+#' @rawNamespace S3method(knitr::knit_print, latentmix_three_step, knit_tables)
+#' @rawNamespace S3method(knitr::knit_print, latentmix_diagnostics, knit_tables)
+#' @rawNamespace S3method(knitr::knit_print, latentmix_crossed, knit_tables)
+knit_tables <- function(x, ...) {
   if (length(x) == 0) return(knitr::normal_print(x))
   knit_result(x, notes = if (!is.data.frame(x)) x[["notes"]])
 }
-
-#' @exportS3Method knitr::knit_print latentmix_boot_lrt
-knit_print.latentmix_boot_lrt <- knit_print.latentmix_table
-
-#' @exportS3Method knitr::knit_print latentmix_three_step
-knit_print.latentmix_three_step <- knit_print.latentmix_table
-
-#' @exportS3Method knitr::knit_print latentmix_diagnostics
-knit_print.latentmix_diagnostics <- knit_print.latentmix_table
-
-#' @exportS3Method knitr::knit_print latentmix_crossed
-knit_print.latentmix_crossed <- knit_print.latentmix_table
 
 knit_result <- function(x, heading = NULL, notes = NULL) {
   # Sweave-style and HTML sources do not go through Markdown.
   if (!identical(knitr::opts_knit$get("out.format") %||% "markdown", "markdown")) return(knitr::normal_print(x))
   lines <- c(
-    "", if (!is.null(heading)) c(escape_markdown(paste0(heading, ".", collapse = " ")), ""),
+    "", if (!is.null(heading)) c(markdown_prose(paste0(heading, ".", collapse = " ")), ""),
     unlist(lapply(result_tables(x), markdown_table)), markdown_list(notes), ""
   )
   knitr::asis_output(paste(lines, collapse = "\n"))

@@ -7,8 +7,10 @@ plot_histograms <- function(fit, variables = NULL, bins = NULL) {
   shown <- plotted_variables(fit, variables, among, if (fit$classes > 4) 4 else 9)
   bins <- check_count(bins %||% min(max(round(sqrt(fit$n)), 8), 40), "bins", 1000)
   panels <- lapply(shown, density_panel, fit, bins)
+  titles <- ifelse(is_lognormal(shown, fit), paste("log10", shown), shown)
+  has_zeros <- "hurdle" %in% field(margins_of(fit)[shown], "kind", "")
   stack <- function(part) {
-    do.call(rbind, Map(data.frame, variable = in_order(shown), lapply(panels, `[[`, part), row.names = list(NULL)))
+    do.call(rbind, Map(data.frame, variable = in_order(titles), lapply(panels, `[[`, part), row.names = list(NULL)))
   }
   curves <- stack("curves")
   plot <- new_plot(curves, x = "x", y = "height", group = "line") +
@@ -18,9 +20,10 @@ plot_histograms <- function(fit, variables = NULL, bins = NULL) {
     ) +
     ggplot2::geom_line(data = stack("total"), linewidth = if (fit$classes > 1) 0.4 else 0.8) +
     ggplot2::labs(
-      x = if (length(shown) == 1) axis_title(shown), y = "Count",
+      x = if (length(shown) == 1) axis_title(titles), y = "Count",
       caption = paste(c(
-        if (fit$classes > 1) "Thin black line: the sum of the classes.", selection_caption(fit, shown, among, variables)
+        if (fit$classes > 1) "Thin black line: the sum of the classes.",
+        if (has_zeros) "A bar apart at the left holds the zeros.", selection_caption(fit, shown, among, variables)
       ), collapse = "\n")
     )
   if (length(class_labels(fit)) > 1) {
@@ -32,8 +35,10 @@ plot_histograms <- function(fit, variables = NULL, bins = NULL) {
       ) +
       class_scales(fit)
   }
-  if (length(shown) > 1) plot <- plot + panels_by("variable", scales = "free", width = 18)
-  with_height(plot, if (fit$classes > 4) 5.5 else 1.9 * ceiling(sqrt(length(shown))))
+  if (length(shown) == 1) return(plot)
+  columns <- ceiling(sqrt(length(shown)))
+  plot <- plot + panels_by("variable", scales = "free", ncol = columns, width = 54 %/% columns)
+  with_height(plot, if (fit$classes > 4) 5.5 else 2.1 * ceiling(length(shown) / columns))
 }
 
 density_panel <- function(variable, fit, bins) {
@@ -41,33 +46,50 @@ density_panel <- function(variable, fit, bins) {
   weights <- row_weights(fit$problem)
   rows <- which(weights > 0 & !is.na(values))
   values <- values[rows]
-  at <- match(variable, fit$variables)
-  has_hurdle <- identical(margins_of(fit)[[variable]]$kind, "hurdle")
-  step <- likelihood_step(fit$problem, at)
-  edges <- bin_edges(values, bins, if (is.na(step) && !has_hurdle) fit$recording$step[at] else step)
-  width <- edges[2] - edges[1]
-  grid <- density_grid(if (has_hurdle) values[values > 0] else values, step, fit$parameters$means[at, ])
   expected <- function(grid) sum(weights[rows]) * marginal_densities(fit, variable, grid, rows)
-  heights <- expected(grid) * width / if (is.na(step)) 1 else step
-  is_zero <- logical(length(grid))
-  if (has_hurdle) {
-    # The zeros get a bar of their own, left of 0, with each class's expected number drawn across it.
-    values[values == 0] <- -width / 2
-    edges <- c(-width, edges)
-    heights <- rbind(heights, expected(c(0, 0, 0)))
-    grid <- c(grid, -width * c(0.5, 1, 0))
-    is_zero <- grid <= 0
+  at <- match(variable, fit$variables)
+  panel <- if (is_lognormal(variable, fit)) {
+    logarithmic_panel(values, bins, expected)
+  } else {
+    step <- likelihood_step(fit$problem, at)
+    edges <- bin_edges(values, bins, if (is.na(step)) fit$recording$step[at] else step)
+    grid <- density_grid(values, step, fit$parameters$means[at, ])
+    heights <- expected(grid) * (edges[2] - edges[1]) / if (is.na(step)) 1 else step
+    list(values = values, edges = edges, grid = grid, heights = heights, is_zero = FALSE)
   }
-  bin <- factor(findInterval(values, edges, all.inside = TRUE), seq_along(edges[-1]))
+  edges <- panel$edges
+  bin <- factor(findInterval(panel$values, edges, all.inside = TRUE), seq_along(edges[-1]))
   counts <- as.vector(tapply(weights[rows], bin, sum, default = 0))
-  classes <- as.vector(col(heights))
+  classes <- as.vector(col(panel$heights))
   list(
     bars = data.frame(left = edges[-length(edges)], right = edges[-1], zero = 0, count = counts),
     curves = data.frame(
-      x = grid, height = as.vector(heights), class = class_factor(fit, classes), line = paste(classes, is_zero)
+      x = panel$grid, height = as.vector(panel$heights), class = class_factor(fit, classes),
+      line = paste(classes, panel$is_zero)
     ),
-    total = data.frame(x = grid, height = rowSums(heights), line = is_zero)
+    total = data.frame(x = panel$grid, height = rowSums(panel$heights), line = panel$is_zero)
   )
+}
+
+is_lognormal <- function(variables, fit) {
+  variables %in% names(Filter(function(margin) margin$kind %in% c("lognormal", "hurdle"), margins_of(fit)))
+}
+
+# On their own scale, log-normal classes would hide in the first bar. Any zeros get a bar apart from
+# the others, with each class's expected number drawn across it.
+logarithmic_panel <- function(values, bins, expected) {
+  logs <- log10(values[values > 0])
+  edges <- bin_edges(logs, bins, NA)
+  width <- edges[2] - edges[1]
+  grid <- density_grid(logs, NA, numeric())
+  heights <- expected(10^grid) * 10^grid * log(10) * width
+  if (any(values == 0)) {
+    zeros <- edges[1] - width * c(3.5, 4, 3)
+    edges <- c(zeros[-1], edges)
+    grid <- c(grid, zeros)
+    heights <- rbind(heights, expected(c(0, 0, 0)))
+  }
+  list(values = log10(values), edges = edges, grid = grid, heights = heights, is_zero = grid < min(logs))
 }
 
 # The distance between the values that have a probability, or NA if the likelihood is a density.

@@ -11,7 +11,7 @@
 #' | `"items"` | Each class's response probabilities, for categorical variables | `variables`, `level` |
 #' | `"pairs"` | Scatter plots, with each class's ellipse | `variables`, `level` |
 #' | `"regression"` | Each class's fitted line, for a regression mixture | `predictor` |
-#' | `"loadings"` | The loadings of a factor model, with intervals | `level` |
+#' | `"loadings"` | A factor model's standardised loadings, with intervals | `level` |
 #' | `"criteria"` | Criteria against the number of classes | `criteria` |
 #' | `"uncertainty"` | How sure the assignments to each class are | |
 #' | `"covariate"` | Class probabilities against a covariate | `covariate`, `level` |
@@ -28,12 +28,12 @@
 #' * `predictor`, `covariate`: a column's name; by default the first in the formula. For a fit
 #'   without covariates, the probabilities come from [three_step()].
 #'
-#' @param x,object A fit.
+#' @param x A fit.
 #' @param what The plot. The default suits the fit: the density of one variable, the profiles of
 #'   several, the items of a latent class analysis, the lines of a regression mixture, or the
-#'   loadings of a one-class factor model.
+#'   loadings of a CFA.
 #' @param ... The plot's further arguments, by name.
-#' @return A ggplot object.
+#' @return A ggplot object, which [ggplot2::autoplot()] also gives.
 #' @seealso [plot.latentmix_boot_lrt()], [plot.latentmix_three_step()], [name_classes()]
 #' @examples
 #' plot(fit_mixture(faithful["waiting"], classes = 2, seed = 1))
@@ -56,29 +56,34 @@ plot.latentmix_fit <- function(x, what = NULL, ...) {
     takes <- if (length(known) > 0) paste("only", quote_names(known), "by name") else "no further arguments"
     fail("argument", "The plot \"%s\" takes %s. To change its look, add to it, as in `+ ggplot2::labs()`.", what, takes)
   }
+  if (what %in% c("density", "pairs", "uncertainty")) check_has_rows(fit, "Plots of the data")
   plots[[what]](fit, ...)
 }
 
-#' @rdname plot.latentmix_fit
-#' @method autoplot latentmix_fit
-#' @exportS3Method ggplot2::autoplot latentmix_fit
-autoplot.latentmix_fit <- function(object, ...) {
+# Registered only once ggplot2 is loaded, which is too slow to do at start-up.
+#' @rawNamespace S3method(ggplot2::autoplot, latentmix_fit, autoplot_fit)
+#' @rawNamespace S3method(ggplot2::autoplot, latentmix_Mclust, autoplot_fit)
+autoplot_fit <- function(object, ...) {
   plot.latentmix_fit(object, ...)
 }
 
-#' @method autoplot latentmix_Mclust
-#' @exportS3Method ggplot2::autoplot latentmix_Mclust
-autoplot.latentmix_Mclust <- autoplot.latentmix_fit
+#' @rawNamespace S3method(ggplot2::autoplot, latentmix_boot_lrt, autoplot_result)
+#' @rawNamespace S3method(ggplot2::autoplot, latentmix_three_step, autoplot_result)
+#' @rawNamespace S3method(ggplot2::autoplot, latentmix_crossed, autoplot_result)
+autoplot_result <- function(object, ...) {
+  plot(object, ...)
+}
 
 # The plots that show what the classes are like, the most telling first.
 main_plots <- function(fit) {
   kinds <- parameter_table(fit)$kind
   numeric_count <- length(numeric_variables(fit))
+  if ("loading" %in% kinds && (is_cfa(fit) || fit$classes == 1)) return("loadings")
   if ("coefficient" %in% kinds) return(c(if (length(regression_predictors(fit)) > 0) "regression", "density"))
   c(
-    if ("loading" %in% kinds && fit$classes == 1) "loadings",
     if (numeric_count == 1) "density",
     if (numeric_count > 1) "profiles",
+    if ("loading" %in% kinds) "loadings",
     if (numeric_count < length(fit$variables)) "items"
   )
 }
@@ -121,5 +126,8 @@ sample_moments <- function(fit) {
 # leaves the covariance in its copy of the fit, for all its plots.
 available_covariance <- function(fit) {
   none <- function(error) NULL
-  fit[["covariance"]] %||% tryCatch(fit_covariance(fit), latentmix_error_limit = none, latentmix_error_argument = none)
+  fit[["covariance"]] %||% tryCatch(
+    fit_covariance(fit, covariance_choices(fit)[1]),
+    latentmix_error_limit = none, latentmix_error_argument = none
+  )
 }

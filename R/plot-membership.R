@@ -98,10 +98,9 @@ probability_curves <- function(membership, covariate, level) {
   grid <- covariate_grid(values[[covariate]][used], covariate, design)
   rows <- spread_rows(used, if (ncol(values) > 1) 1000 else 1)
   weights <- membership$weights[rows] / sum(membership$weights[rows])
-  others <- values[rows, , drop = FALSE]
   labels <- colnames(membership$logits)
   curves <- do.call(rbind, lapply(seq_along(grid$values), function(at) {
-    others[[covariate]] <- rep(grid$values[at], length(rows))
+    others <- replace(values[rows, , drop = FALSE], covariate, list(grid$values[at]))
     averaged <- average_probabilities(design_matrix(design, others), weights, membership)
     data.frame(value = grid$axis[at], class = in_order(labels), averaged)
   }))
@@ -145,12 +144,12 @@ average_probabilities <- function(design_matrix, weights, membership) {
 #' each class's mean or category probabilities. For [cross_classes()], each class's share of each
 #' group.
 #'
-#' @param x,object A result of [three_step()] or [cross_classes()].
+#' @param x A result of [three_step()] or [cross_classes()].
 #' @param covariate The covariate to show; by default the first. The probabilities are averaged over
 #'   the values that the rows have on the others.
 #' @param level The confidence level for a covariate's intervals.
 #' @param ... Must be empty.
-#' @return A ggplot object.
+#' @return A ggplot object, which [ggplot2::autoplot()] also gives.
 #' @examples
 #' fit <- fit_mixture(mtcars, classes = 2, model = "E", variables = "mpg", seed = 1)
 #' plot(three_step(fit, covariates = ~qsec))
@@ -192,15 +191,3 @@ plot.latentmix_crossed <- function(x, ...) {
     ggplot2::labs(x = "Share of the group, allowing for classification error", y = NULL)
   with_height(plot, 2 + 0.22 * nlevels(cells$group))
 }
-
-#' @rdname plot.latentmix_three_step
-#' @method autoplot latentmix_three_step
-#' @exportS3Method ggplot2::autoplot latentmix_three_step
-autoplot.latentmix_three_step <- function(object, ...) {
-  plot(object, ...)
-}
-
-#' @rdname plot.latentmix_three_step
-#' @method autoplot latentmix_crossed
-#' @exportS3Method ggplot2::autoplot latentmix_crossed
-autoplot.latentmix_crossed <- autoplot.latentmix_three_step

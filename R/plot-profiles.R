@@ -23,7 +23,7 @@ in_variable_order <- function(points, variables) {
 # The classes' means with intervals by the delta method, since they are not parameters of every family.
 profile_means <- function(fit, level) {
   means <- fit$parameters$means
-  variance <- NA_real_
+  variance <- rep(NA_real_, length(means))
   covariance <- available_covariance(fit)
   if (!is.null(covariance)) {
     packed <- pack_parameters(fit$parameters, fit)
@@ -33,7 +33,8 @@ profile_means <- function(fit, level) {
     unknown <- table[covariance$is_unidentified & !table$kind %in% c("proportion", "logit"), ]
     is_own <- unknown$variable %in% fit$variables
     cells <- paste(col(means), fit$variables)
-    variance[col(means) %in% unknown$class[!is_own] | cells %in% paste(unknown$class, unknown$variable)] <- NA
+    variance[cells %in% paste(unknown$class, unknown$variable)] <- NA
+    variance[col(means) %in% unknown$class[!is_own] | anyNA(unknown$class)] <- NA
   }
   interval <- wald_interval(as.vector(means), variance, level, fit$problem, rep("real", length(means)))
   data.frame(class = as.vector(col(means)), variable = fit$variables, estimate = as.vector(means), interval)
@@ -74,7 +75,7 @@ draw_profiles <- function(points, fit, title, level, baseline = NULL, limits = N
       position = dodge, na.rm = TRUE, show.legend = FALSE
     ) +
     ggplot2::geom_point(mapping(colour = "class", shape = "class"), position = dodge, size = 2 - 0.6 * has_panels) +
-    (if (has_panels || fit$classes == 1) uniform_scales(labels) else group_scales(labels, "Class")) +
+    (if (has_panels || fit$classes == 1) uniform_scales(labels) else group_scales(labels, class_noun(fit))) +
     ggplot2::labs(x = NULL, y = title, caption = interval_caption(points, level))
   if (is_upright && !has_panels) return(plot + ggplot2::scale_x_discrete(labels = fit_label))
   if (has_panels) {
@@ -100,5 +101,3 @@ side_label <- function(labels) {
 interval_caption <- function(points, level) {
   if (!all(is.na(points$conf.low))) sprintf("Bars: %g%% confidence intervals.", 100 * level)
 }
-
-plot_loadings <- function(fit) NULL

@@ -16,8 +16,8 @@ plot_regression <- function(fit, predictor = NULL) {
   rows <- spread_rows(used, 300)
   others <- take_frame_rows(fit$data, rows)
   curves <- do.call(rbind, lapply(seq_along(grid$values), function(at) {
-    others[[predictor]] <- rep(grid$values[at], length(rows))
-    means <- as.vector(weights[rows] %*% class_predictions(fit, others)) / sum(weights[rows])
+    moved <- replace(others, predictor, list(grid$values[at]))
+    means <- as.vector(weights[rows] %*% class_predictions(fit, moved)) / sum(weights[rows])
     data.frame(x = grid$axis[at], y = means, class = class_factor(fit, seq_len(fit$classes)))
   }))
   shown <- spread_rows(used, most_points)

@@ -62,9 +62,9 @@ plot_maxima <- function(fit) {
 #' beyond them all is marked by an arrow at the edge. Replicates that could not have reached the
 #' observed statistic were searched less deeply, so their values are lower bounds.
 #'
-#' @param x,object A result of [boot_lrt()].
+#' @param x A result of [boot_lrt()].
 #' @param ... Must be empty.
-#' @return A ggplot object.
+#' @return A ggplot object, which [ggplot2::autoplot()] also gives.
 #' @examples
 #' fit <- fit_mixture(faithful, classes = 1:3, model = "EEE", seed = 1)
 #' plot(boot_lrt(fit, replicates = 99, seed = 1))
@@ -95,11 +95,4 @@ plot.latentmix_boot_lrt <- function(x, ...) {
       caption = "Bars: samples from the smaller model. Line or arrow: the observed statistic."
     )
   with_height(plot, 1.8 * ceiling(length(tested) / 3))
-}
-
-#' @rdname plot.latentmix_boot_lrt
-#' @method autoplot latentmix_boot_lrt
-#' @exportS3Method ggplot2::autoplot latentmix_boot_lrt
-autoplot.latentmix_boot_lrt <- function(object, ...) {
-  plot(object, ...)
 }

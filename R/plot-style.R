@@ -48,7 +48,11 @@ uniform_scales <- function(labels) {
 }
 
 class_scales <- function(fit) {
-  group_scales(class_labels(fit), "Class")
+  if (length(class_labels(fit)) == 1) uniform_scales(1) else group_scales(class_labels(fit), class_noun(fit))
+}
+
+class_noun <- function(fit) {
+  if (is_cfa(fit)) "Group" else "Class"
 }
 
 # Users' names, broken after a space or other separator. A name that is too long for its lines loses

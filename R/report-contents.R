@@ -17,11 +17,11 @@ report_blocks <- function(fit, results) {
   cautions <- unique(c(summary$concerns, unlist(lapply(Filter(Negate(is_frame_or_plot), results), `[[`, "notes"))))
   c(
     list("# Method", escape_markdown(methods_paragraph(fit, results)), "# Model fit"),
-    result_tables(fit),
+    if (is_cfa(fit)) cfa_fit_tables(fit, summary) else result_tables(fit),
     if (length(unique(field(fit$candidates, "classes", 0L))) > 1) figures("criteria"),
     blocks_of(results[is_test]),
-    list("# Estimates"), result_tables(summary), figures(main_plots(fit)),
-    if (fit$classes > 1) {
+    list("# Estimates"), result_tables(replace(summary, "indices", list(NULL))), figures(main_plots(fit)),
+    if (fit$classes > 1 && !is_cfa(fit)) {
       c(
         list("# Classification", classification_table(diagnostics(fit))), figures("uncertainty"),
         covariate_figures(fit, fit$design)
@@ -30,6 +30,13 @@ report_blocks <- function(fit, results) {
     if (!all(is_test)) c(list("# Further results"), blocks_of(results[!is_test])),
     if (length(cautions) > 0) list("# Cautions", markdown_list(cautions)),
     list("# Reference", escape_markdown(citation_text()))
+  )
+}
+
+cfa_fit_tables <- function(fit, summary) {
+  c(
+    list(document_table("Likelihood", format_cells(fit_table(fit)[c("loglik", "npar", "AIC", "BIC", "saBIC")]))),
+    if (is.data.frame(summary$indices)) list(document_table("Fit indices", format_cells(format_indices(summary$indices))))
   )
 }
 

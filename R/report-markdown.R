@@ -12,7 +12,7 @@ escape_markdown <- function(text) {
 }
 
 is_number_column <- function(cells) {
-  all(grepl("^([-+<>\u2264 0-9.,()%e]|NA|Inf|vs)*$", cells))
+  all(grepl("^([-+<>\u2264 0-9.,()%*e]|NA|Inf|vs)*$", cells))
 }
 
 markdown_table <- function(table) {
@@ -28,6 +28,11 @@ markdown_table <- function(table) {
   )
 }
 
+# Our messages set names between backticks, which a document shows as quotation marks.
+markdown_prose <- function(text) {
+  escape_markdown(gsub("(?<!\\S)`([^`]+)`(?![[:alnum:]`])", "\u2018\\1\u2019", as_text(text), perl = TRUE))
+}
+
 markdown_list <- function(items) {
-  if (length(items) > 0) c(paste("-", escape_markdown(items)), "")
+  if (length(items) > 0) c(paste("-", markdown_prose(items)), "")
 }

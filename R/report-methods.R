@@ -2,11 +2,14 @@
 
 methods_paragraph <- function(fit, results) {
   paste(c(
-    data_sentences(fit), model_sentences(fit), search_sentences(fit), choice_sentences(fit),
+    data_sentences(fit),
+    if (is_cfa(fit)) cfa_sentences(fit) else c(model_sentences(fit), search_sentences(fit), choice_sentences(fit)),
+    error_sentence(fit),
     unique(unlist(lapply(results, result_sentence))),
     sprintf(
-      "The analysis used latentmix %s (%s) in R %s, with seed %s.", fit[["version"]] %||% installed_version(),
-      short_citation(), getRversion(), format(fit$seed, scientific = FALSE)
+      "The analysis used latentmix %s (%s) in R %s%s.", fit[["version"]] %||% installed_version(),
+      short_citation(), getRversion(),
+      if (is.null(fit$seed)) "" else paste(", with seed", format(fit$seed, scientific = FALSE))
     )
   ), collapse = " ")
 }
@@ -22,17 +25,23 @@ short_citation <- function() {
 
 data_sentences <- function(fit) {
   problem <- fit$problem
+  variables <- sprintf("%s (%s)", count_of(length(fit$variables), "variable"), enumerate(fit$variables, 30))
+  if (isFALSE(problem$family$has_rows)) {
+    return(sprintf("We modelled the summary moments of %s for %s.", variables, count_of(fit$n, "case")))
+  }
+  cases <- if (is.null(problem$units)) {
+    count_of(fit$n, "case")
+  } else {
+    sprintf("%s in %s, whose rows shared a class", count_of(row_total(problem), "row"), count_of(fit$n, "unit"))
+  }
   reasons <- Filter(function(count) count > 0, vapply(unusable_rows(problem), sum, 0))
   is_missing <- do.call(cbind, lapply(usable_columns(problem), is.na))
   c(
-    sprintf(
-      "We modelled %s (%s) for %s.", count_of(length(fit$variables), "variable"), enumerate(fit$variables, 30),
-      count_of(fit$n, "case")
-    ),
+    sprintf("We modelled %s for %s.", variables, cases),
     if (length(reasons) > 0) {
       sprintf(
-        "We left out %s: %s.", count_of(sum(row_weights(problem) == 0), "row"),
-        enumerate(paste(format_count(reasons), "with", names(reasons)))
+        "We left out %s%s.", enumerate(paste(count_of(reasons, "row"), "with", names(reasons))),
+        if (length(reasons) > 1) sprintf(" (%s in all)", format_count(sum(row_weights(problem) == 0))) else ""
       )
     },
     if (any(is_missing)) {
@@ -53,19 +62,26 @@ model_sentences <- function(fit) {
   problem <- fit$problem
   family <- family_of(problem)
   fitted <- fit$candidates[is_fitted(fit$candidates)]
-  examples <- fitted[!duplicated(field(fitted, "model", ""))]
-  models <- vapply(examples, function(one) {
-    sprintf("%s (%s)", one$model, family$describe_model(choose_fit(fit, one$classes, one$model)))
-  }, "")
+  # The fit with the most classes shows all that varies between them.
+  examples <- fitted[!duplicated(field(fitted, "model", ""), fromLast = TRUE)]
+  words <- vapply(examples, function(one) family$describe_model(choose_fit(fit, one$classes, one$model)), "")
+  words <- gsub("`", "", words, fixed = TRUE)
+  models <- if (length(words) > 1) {
+    paste(", under the specifications", enumerate(sprintf("%s (%s)", field(examples, "model", ""), words), Inf))
+  } else {
+    sprintf(" (%s)", words)
+  }
   counts <- sort(unique(field(fit$candidates, "classes", 0L)))
   is_run <- length(counts) > 2 && all(diff(counts) == 1)
   c(
     sprintf(
-      "%s models with %s %s were estimated by %s, under the %s %s.", family$title(fit),
+      "%s models with %s %s were estimated by %s%s.", sub(" model$", "", family$title(fit)),
       if (is_run) paste(min(counts), "to", max(counts)) else enumerate(counts, Inf),
-      if (identical(counts, 1L)) "class" else "classes", estimator_name(problem),
-      if (length(models) == 1) "specification" else "specifications", enumerate(models, Inf)
+      if (identical(counts, 1L)) "class" else "classes", estimator_name(problem), models
     ),
+    if (identical(problem$family$name, "independent") && length(fit$variables) > 1) {
+      "The variables were taken to be independent within classes."
+    },
     if (!is.null(fit$design)) {
       sprintf("Class was regressed on %s in the same step.", enumerate(attr(fit$design$terms, "term.labels"), 30))
     },
@@ -77,6 +93,7 @@ model_sentences <- function(fit) {
 }
 
 estimator_name <- function(problem) {
+  if (identical(problem$family$estimator, "ULS")) return("unweighted least squares")
   if (is.null(problem$priors)) "maximum likelihood" else "the posterior mode under a conjugate prior"
 }
 
@@ -112,21 +129,42 @@ choice_sentences <- function(fit) {
   table <- fit_table(fit)
   row <- table[fit$chosen, ]
   best <- table[best_row(table, "BIC"), ]
-  clusters <- cluster_count(fit$problem)
+  label <- function(row) {
+    code <- if (any(table$model != row$model)) paste0(row$model, " ") else ""
+    sprintf("the %smodel with %s", code, count_of_classes(row$classes))
+  }
   c(
     sprintf(
-      "We retained %s (%s, BIC = %.1f%s)%s.", candidate_label(row), count_of(row$npar, "parameter"), row$BIC,
+      "We retained %s (%s, BIC = %.1f%s)%s.", label(row), count_of(row$npar, "parameter"), row$BIC,
       if (is.na(row$entropy)) "" else sprintf(", entropy = %.2f", row$entropy),
       if (nrow(table) > 1 && !is.na(fit$chosen_by)) paste(", which was best by", fit$chosen_by) else ""
     ),
-    if (best$BIC < row$BIC - 1e-6) sprintf("BIC was lowest for %s (%.1f).", candidate_label(best), best$BIC),
-    if (is.null(fit$problem$priors)) {
-      sprintf(
-        "Standard errors are robust (sandwich) estimates%s.",
-        if (clusters > 0) sprintf(" that allow for %s", count_of(clusters, "cluster")) else ""
-      )
-    }
+    if (best$BIC < row$BIC - 1e-6) sprintf("BIC was lowest for %s (%.1f).", label(best), best$BIC)
   )
+}
+
+cfa_sentences <- function(fit) {
+  family <- fit$problem$family
+  candidate <- chosen_candidate(fit)
+  c(
+    sprintf(
+      "A confirmatory factor model (%s) with %s was estimated by %s, %s a mean structure.", describe_factor_model(fit),
+      count_of(candidate$npar, "parameter"), estimator_name(fit$problem), if (family$has_means) "with" else "without"
+    ),
+    if (fit$classes > 1) sprintf("The groups were %s.", enumerate(class_labels(fit), 30)),
+    sprintf(
+      "The solution was reached by %d of %s, and %s.", candidate$maxima$count[1], count_of(candidate$starts, "start"),
+      if (candidate$converged) "converged" else "did not converge"
+    )
+  )
+}
+
+error_sentence <- function(fit) {
+  if (is.null(available_covariance(fit))) return(NULL)
+  if (covariance_choices(fit)[1] != "robust") return("Standard errors assume normal data.")
+  clusters <- cluster_count(fit$problem)
+  allowance <- if (clusters > 0) paste(" that allow for", count_of(clusters, "cluster"))
+  paste0("Standard errors are robust (sandwich) estimates", allowance, ".")
 }
 
 result_sentence <- function(result) {
@@ -140,7 +178,7 @@ result_sentence <- function(result) {
   } else if (inherits(result, "latentmix_three_step")) {
     sprintf(
       "Classes were related to %s by the three-step %s method, with %s assignment.",
-      enumerate(unique(result$overall$term), 30), result$method, result$assignment
+      enumerate(unique(sub("^class ~ ", "", result$overall$term)), 30), result$method, result$assignment
     )
   } else if (inherits(result, "latentmix_crossed")) {
     sprintf(

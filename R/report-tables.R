@@ -22,6 +22,7 @@ column_headings <- c(
   odds.ratio.high = "CI high", lmr_statistic = "Adjusted", lmr_p_value = "Adjusted p", proportion = "Proportion",
   modal_count = "Assigned", average_posterior = "Average probability", odds = "Odds of correct assignment",
   replicates = "Replicates", failed = "Failed", collapsed = "Collapsed", scaling = "Scaling", first = "First",
+  standardized = "Standardised", test = "Test", chisq = "Chi-square", fit = "Fit", outcome = "Outcome",
   second = "Second", observed = "Observed", implied = "Implied", residual = "Residual"
 )
 
@@ -37,6 +38,7 @@ format_cells <- function(frame) {
   hidden <- c(
     "null_classes", if (all(columns[["status"]] == "ok")) "status", if (all(is.na(columns[["level"]]))) "level",
     if ("odds.ratio" %in% names(columns)) c("statistic", "conf.low", "conf.high"),
+    if (all(c("kind", "term", "variable") %in% names(columns))) c("class", "kind", "variable", "level"),
     if ("lmr_statistic" %in% names(columns)) c("mean", "sd")
   )
   columns <- columns[!names(columns) %in% hidden]
@@ -47,10 +49,10 @@ format_cells <- function(frame) {
 }
 
 format_column <- function(values, name = "") {
-  text <- if (!is.numeric(values) || is.object(values)) {
+  text <- if (grepl("p[._]value$", name)) {
+    if (is.numeric(values)) format_probability(values) else sub("^0.000$", "<0.001", values)
+  } else if (!is.numeric(values) || is.object(values)) {
     as_text(values)
-  } else if (grepl("p[._]value$", name)) {
-    format_probability(values)
   } else if (name %in% names(column_decimals)) {
     format_fixed(values, column_decimals[[name]])
   } else if (all(values == round(values), na.rm = TRUE)) {
@@ -75,6 +77,7 @@ format_probability <- function(values) {
 # A family's table: a data frame, or a matrix with names for its rows.
 format_any <- function(table) {
   if (!is.matrix(table)) return(format_cells(table))
+  if (!is.null(colnames(table))) colnames(table) <- paste0(class_prefix(colnames(table)), colnames(table))
   cells <- if (is.numeric(table)) replace(format(table, trim = TRUE, digits = 3), is.na(table), "-") else table
   new_frame(c(if (!is.null(rownames(table))) list(` ` = rownames(table)), matrix_columns(cells, "")))
 }
@@ -108,11 +111,13 @@ result_tables.latentmix_cases <- function(x) {
 
 #' @export
 result_tables.latentmix_fit <- function(x) {
+  if (is_cfa(x)) return(result_tables(summary(x)))
   table <- fit_table(x)
   shown <- c("model", "classes", "loglik", "npar", "AIC", "BIC", "CAIC", "saBIC", "ICL", "entropy")
   cells <- format_cells(table[c(shown, "smallest_class", "replicated")])
+  if (all(table$model == x$model)) cells$Model <- NULL
   is_choice <- nrow(table) > 1
-  if (is_choice) cells$Model[x$chosen] <- paste0(cells$Model[x$chosen], "*")
+  if (is_choice) cells[x$chosen, 1] <- paste0(cells[x$chosen, 1], "*")
   list(document_table("Fit of the candidate models", cells, c(
     if (is_choice) "* The retained model.",
     "LL: log-likelihood. Par.: free parameters. Smallest: the smallest class proportion.",
@@ -125,10 +130,11 @@ result_tables.latentmix_fit <- function(x) {
 #' @export
 result_tables.summary.latentmix_fit <- function(x) {
   estimates <- family_of(x)$tables(x, 4)
-  sizes <- replace(x$sizes, "std.error", format_fixed(x$sizes$std.error, 3))
+  sizes <- x$sizes
+  sizes$std.error <- format_fixed(sizes$std.error, 3)
   c(
-    if (nrow(x$sizes) > 1) {
-      list(document_table("Class sizes", format_cells(sizes), "Assigned: cases for which it is the most probable class."))
+    if (NROW(x$sizes) > 1) {
+      list(document_table("Class sizes", format_cells(sizes), "Assigned: cases whose most probable class it is."))
     },
     unname(Map(document_table, names(estimates), lapply(estimates, format_any))),
     if (!is.null(x$effects)) {
@@ -155,12 +161,12 @@ is_smallest_p <- function(tests) {
 
 #' @export
 result_tables.latentmix_three_step <- function(x) {
-  reference <- rownames(x$classification)[match_classes(x$reference, rownames(x$classification))]
   note <- c(
     sprintf("Three-step analysis: %s, %s assignment, %s standard errors.", x$method, x$assignment, x$se),
     sprintf("%s: %s used, %s left out.", x$rows$of, count_of(x$rows$used, "row"), x$rows$left_out)
   )
-  caption <- if (is.null(x$reference)) "Outcomes by class" else paste("Log odds against class", reference)
+  odds <- paste("Log odds against class", rownames(x$classification)[x$reference])
+  caption <- if (is.null(x$reference)) "Outcomes by class" else paste0(odds, if (!is.null(x$slopes)) ", and outcomes")
   c(
     list(document_table(caption, format_cells(x$estimates), note)),
     list(document_table("Wald tests across all classes", format_cells(x$overall))),
@@ -194,7 +200,7 @@ result_tables.latentmix_crossed <- function(x) {
     labels <- unique(as.character(cells$class))
     text <- matrix(
       sprintf("%.1f (%.0f%%)", cells$count, 100 * cells$share_of_level),
-      ncol = length(labels), byrow = TRUE, dimnames = list(unique(cells$level), paste0(class_prefix(labels), labels))
+      ncol = length(labels), byrow = TRUE, dimnames = list(unique(cells$level), labels)
     )
     outcome <- sprintf("Chi-square(%d) = %.2f, p = %s.", test$df, test$statistic, format_probability(test$p.value))
     document_table(paste("Classes by", test$variable), format_any(text), c(

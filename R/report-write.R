@@ -17,7 +17,7 @@
 #' @param overwrite Whether to replace any existing file. By default only an earlier report is
 #'   replaced, and not one that has since been saved from a word processor.
 #' @return `file`, invisibly.
-#' @seealso [knit_print.latentmix_fit()] for the same tables in R Markdown and Quarto.
+#' @seealso [knitted_tables] for the same tables in R Markdown and Quarto.
 #' @examplesIf nzchar(Sys.which("pandoc"))
 #' fit <- fit_mixture(iris, classes = 1:2, model = "VVV", variables = 2:3, seed = 1)
 #' write_report(fit, tempfile(fileext = ".docx"), typical_cases(fit, 3))
@@ -45,7 +45,7 @@ write_report <- function(fit, file, ..., title = "Mixture model results", overwr
 
 report_format <- function(file) {
   format <- if (is_name(file) && !is.na(file)) tolower(sub(".*[.]", "", file))
-  if (!isTRUE(format %in% c("docx", "html", "htm"))) fail("argument", "`file` must be a path that ends in .docx or .html.")
+  if (!isTRUE(format %in% c("docx", "html", "htm"))) fail("argument", "`file` must end in .docx or .html.")
   if (format == "docx") "docx" else "html"
 }
 
@@ -76,7 +76,7 @@ check_reportable <- function(result, fit) {
   kinds <- c("data.frame", "ggplot", paste0("latentmix_", c("three_step", "crossed", "diagnostics")))
   if (is.matrix(result)) result <- as.data.frame.matrix(result)
   if (!inherits(result, kinds) || (is.data.frame(result) && length(result) == 0)) {
-    fail("argument", "A report takes results, data frames and plots, not %s. Check the spelling.", quote_names(class(result)[1]))
+    fail("argument", "A report takes results, data frames and plots, not `%s`. Check the spelling.", class(result)[1])
   }
   if (is.data.frame(result)) check_count(max(nrow(result), 1), "the rows of a table", 5000)
   if (is_class_test(result)) {

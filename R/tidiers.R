@@ -40,7 +40,8 @@ tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c(
   is_bounded <- table$range != "real"
   tests[c("statistic", "p.value")] <- lapply(tests[c("statistic", "p.value")], replace, is_bounded, NA)
   interval <- if (check_flag(conf.int, "conf.int")) bounded_interval(estimates, conf.level, fit$problem)
-  new_frame(c(table[c("term", "class", "kind", "variable", if (!all(is.na(table$level))) "level")], tests, interval))
+  names <- table[c("term", "class", "kind", "variable", if (!all(is.na(table$level))) "level")]
+  as_result_table(new_frame(c(names, tests, interval)), "Estimates")
 }
 
 # nolint end

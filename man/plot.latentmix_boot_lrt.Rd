@@ -2,20 +2,17 @@
 % Please edit documentation in R/plot-selection.R
 \name{plot.latentmix_boot_lrt}
 \alias{plot.latentmix_boot_lrt}
-\alias{autoplot.latentmix_boot_lrt}
 \title{Plot bootstrap distributions}
 \usage{
 \method{plot}{latentmix_boot_lrt}(x, ...)
-
-\method{autoplot}{latentmix_boot_lrt}(object, ...)
 }
 \arguments{
-\item{x, object}{A result of \code{\link[=boot_lrt]{boot_lrt()}}.}
+\item{x}{A result of \code{\link[=boot_lrt]{boot_lrt()}}.}
 
 \item{...}{Must be empty.}
 }
 \value{
-A ggplot object.
+A ggplot object, which \code{\link[ggplot2:autoplot]{ggplot2::autoplot()}} also gives.
 }
 \description{
 A histogram of each test's simulated statistics, with a line at the observed one. A statistic far

@@ -2,24 +2,21 @@
 % Please edit documentation in R/plot-fit.R
 \name{plot.latentmix_fit}
 \alias{plot.latentmix_fit}
-\alias{autoplot.latentmix_fit}
 \title{Plot a fit}
 \usage{
 \method{plot}{latentmix_fit}(x, what = NULL, ...)
-
-\method{autoplot}{latentmix_fit}(object, ...)
 }
 \arguments{
-\item{x, object}{A fit.}
+\item{x}{A fit.}
 
 \item{what}{The plot. The default suits the fit: the density of one variable, the profiles of
 several, the items of a latent class analysis, the lines of a regression mixture, or the
-loadings of a one-class factor model.}
+loadings of a CFA.}
 
 \item{...}{The plot's further arguments, by name.}
 }
 \value{
-A ggplot object.
+A ggplot object, which \code{\link[ggplot2:autoplot]{ggplot2::autoplot()}} also gives.
 }
 \description{
 Each plot is a ggplot object, which you can add to and save with \code{\link[ggplot2:ggsave]{ggplot2::ggsave()}}. Inside a
@@ -33,7 +30,7 @@ loop or a function, \code{print()} it. Classes differ in shape and line as well 
    \code{"items"} \tab Each class's response probabilities, for categorical variables \tab \code{variables}, \code{level} \cr
    \code{"pairs"} \tab Scatter plots, with each class's ellipse \tab \code{variables}, \code{level} \cr
    \code{"regression"} \tab Each class's fitted line, for a regression mixture \tab \code{predictor} \cr
-   \code{"loadings"} \tab The loadings of a factor model, with intervals \tab \code{level} \cr
+   \code{"loadings"} \tab A factor model's standardised loadings, with intervals \tab \code{level} \cr
    \code{"criteria"} \tab Criteria against the number of classes \tab \code{criteria} \cr
    \code{"uncertainty"} \tab How sure the assignments to each class are \tab  \cr
    \code{"covariate"} \tab Class probabilities against a covariate \tab \code{covariate}, \code{level} \cr

@@ -3,20 +3,14 @@
 \name{plot.latentmix_three_step}
 \alias{plot.latentmix_three_step}
 \alias{plot.latentmix_crossed}
-\alias{autoplot.latentmix_three_step}
-\alias{autoplot.latentmix_crossed}
 \title{Plot classes against other variables}
 \usage{
 \method{plot}{latentmix_three_step}(x, covariate = NULL, level = 0.95, ...)
 
 \method{plot}{latentmix_crossed}(x, ...)
-
-\method{autoplot}{latentmix_three_step}(object, ...)
-
-\method{autoplot}{latentmix_crossed}(object, ...)
 }
 \arguments{
-\item{x, object}{A result of \code{\link[=three_step]{three_step()}} or \code{\link[=cross_classes]{cross_classes()}}.}
+\item{x}{A result of \code{\link[=three_step]{three_step()}} or \code{\link[=cross_classes]{cross_classes()}}.}
 
 \item{covariate}{The covariate to show; by default the first. The probabilities are averaged over
 the values that the rows have on the others.}
@@ -26,7 +20,7 @@ the values that the rows have on the others.}
 \item{...}{Must be empty.}
 }
 \value{
-A ggplot object.
+A ggplot object, which \code{\link[ggplot2:autoplot]{ggplot2::autoplot()}} also gives.
 }
 \description{
 For \code{\link[=three_step]{three_step()}} with covariates, each class's probability against a covariate; with outcomes,

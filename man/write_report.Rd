@@ -46,5 +46,5 @@ write_report(fit, tempfile(fileext = ".docx"), typical_cases(fit, 3))
 \dontshow{\}) # examplesIf}
 }
 \seealso{
-\code{\link[=knit_print.latentmix_fit]{knit_print.latentmix_fit()}} for the same tables in R Markdown and Quarto.
+\link{knitted_tables} for the same tables in R Markdown and Quarto.
 }

@@ -21,7 +21,8 @@ test_that("class names reach every table", {
 
 test_that("unusable names and orders are refused", {
   fit <- three_classes()
-  for (names in list(c("a", "b"), c("a", "a", "b"), c("a", NA, "b"), c("a", " ", "b"), 1:3, c("4" = "a"), c("1" = "2"))) {
+  unusable <- list(c("a", "b"), c("a", "a", "b"), c("a", NA, "b"), c("a", " ", "b"), 1:3, c("4" = "a"), c("1" = "2"))
+  for (names in unusable) {
     expect_error(name_classes(fit, names), class = "latentmix_error_argument")
   }
   for (order in list(1:2, c(1, 1, 2), c(1, 2, 4), c(1, 2, NA), NULL)) {

@@ -55,7 +55,8 @@ test_that("every plot carries the class names, and tells classes apart without c
   fit <- name_classes(three_classes(classes = 1:3), c("a*b", "<i>", "50% $x$"))
   plots <- c(
     lapply(c("profiles", "density", "pairs", "uncertainty"), plot, x = fit),
-    list(plot(fit, "covariate", covariate = "l1"), plot(three_step(fit, distal = "age")), plot(cross_classes(fit, "l1")))
+    list(plot(fit, "covariate", covariate = "l1")),
+    lapply(list(three_step(fit, distal = "age"), cross_classes(fit, "l1")), ggplot2::autoplot)
   )
   for (plot in plots) expect_true(all(class_labels(fit) %in% plot_text(plot)))
   lines <- drawn(plots[[1]], "Line")[[1]]
