@@ -89,7 +89,8 @@ impl Family for Factor {
         let estimator = model.component.specification().options.estimator;
         if errors.is_expected || matches!(estimator, Estimator::LeastSquares) {
             let rows = (!errors.is_expected).then_some(model.data);
-            return model.component.moment_variances(&mixture.classes, rows);
+            let of_slots = model.component.moment_variances(&mixture.classes, rows)?;
+            return Some([vec![0.0; mixture.proportions.len()], of_slots].concat());
         }
         robust_variances(model, mixture, (input, errors.is_full), monitor)
     }

@@ -136,8 +136,8 @@ impl Factor {
         Some(Sandwich { covariance: entries(&(ratio * bread)), traces })
     }
 
-    /// For one class or known groups with complete, normal rows: the variance of each slot's
-    /// estimate, class by class.
+    /// For one class or known groups with complete rows: the variance of each slot's estimate,
+    /// class by class. It is that of normal theory, unless least squares is given the `rows`.
     pub fn moment_variances(&self, classes: &[Class], rows: Option<&Data>) -> Option<Vec<f64>> {
         let covariance = match self.estimator_samples().0 {
             Loss::LeastSquares => self.sandwich(classes, rows)?.covariance,
