@@ -4,13 +4,10 @@
 //! `Rising(y) + y ln(mu) - ln(y!) - (y + 1/a) ln(1 + a mu)`. Written in `m` and `t`, it and its
 //! derivatives are exact down to `a = 0`, which is the Poisson distribution.
 
-use super::gamma::{Rising, cubic_remainder};
-use super::part::{Columns, Part, SMALLEST_MEAN, set_square};
+use super::part::{Part, SMALLEST_MEAN, set_square};
 use super::rate::{Rate, draw_poisson};
 use crate::component::{Collapse, Tangent};
 use crate::random::Generator;
-use crate::simd::{self, Tile, add, div, mul, mul_add, splat, sub};
-use pulp::Simd;
 use rand::RngExt;
 use rand_distr::Gamma;
 
@@ -27,99 +24,7 @@ pub struct Dispersed {
     pub from_end: usize,
 }
 
-/// A variable's distinct counts, so that each needs its gamma functions only once.
-pub struct Counts {
-    pub part: Dispersed,
-    pub first_slot: usize,
-    /// Ascending.
-    pub distinct: Vec<f64>,
-    /// Which of them each row of the table of features has.
-    pub ranks: Vec<u32>,
-}
-
-/// One variable in one class, ready for a pass.
-#[derive(Clone, Default)]
-pub struct Prepared {
-    rate: f64,
-    dispersion: f64,
-    /// [`Rising`] and its derivatives, for each distinct count.
-    rising: Vec<[f64; 3]>,
-}
-
-impl Counts {
-    pub fn prepare(&self, class: &[f64], out: &mut Prepared) {
-        (out.rate, out.dispersion) =
-            (class[self.first_slot].powi(2), class[self.first_slot + 1].powi(2));
-        let mut rising = Rising::new(out.dispersion);
-        out.rising.clear();
-        out.rising.extend(self.distinct.iter().map(|&count| rising.up_to(count)));
-    }
-}
-
-impl Prepared {
-    #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, ranks: &[u32], order: usize) -> Tile<S> {
-        let mut tile = splat(simd, 0.0);
-        for (lane, &rank) in bytemuck::cast_slice_mut::<_, f64>(&mut tile).iter_mut().zip(ranks) {
-            *lane = self.rising[rank as usize][order];
-        }
-        tile
-    }
-
-    /// `1 / (1 + a mu)`, `m`, `t` and the [`cubic_remainder`].
-    #[inline(always)]
-    fn terms<S: Simd>(&self, simd: S, exposure: Tile<S>) -> [Tile<S>; 4] {
-        let (one, mean) = (splat(simd, 1.0), mul(simd, exposure, splat(simd, self.rate)));
-        let x = mul(simd, mean, splat(simd, self.dispersion));
-        let shrink = div(simd, one, add(simd, one, x));
-        let t = mul(simd, x, shrink);
-        [shrink, mul(simd, mean, shrink), t, cubic_remainder(simd, x, t)]
-    }
-}
-
 impl Dispersed {
-    /// What the linear kernel leaves out of the log-density, for a tile of features.
-    #[inline(always)]
-    pub fn log_density<S: Simd>(
-        &self,
-        simd: S,
-        class: &Prepared,
-        (tile, ranks): (&[Tile<S>], &[u32]),
-    ) -> Tile<S> {
-        let Columns { first, base } = self.rate.columns;
-        let [_, m, t, cubic] = class.terms(simd, tile[base]);
-        let log_over_t =
-            mul_add(simd, t, mul_add(simd, t, cubic, splat(simd, 0.5)), splat(simd, 1.0));
-        sub(
-            simd,
-            class.gather(simd, ranks, 0),
-            mul(simd, log_over_t, mul_add(simd, tile[first], t, m)),
-        )
-    }
-
-    /// The terms of the sums, for a tile of features.
-    #[inline(always)]
-    pub fn statistics<S: Simd>(
-        &self,
-        simd: S,
-        class: &Prepared,
-        (tile, ranks): (&[Tile<S>], &[u32]),
-    ) -> [Tile<S>; SUM_COUNT] {
-        let Columns { first, base } = self.rate.columns;
-        let (count, [shrink, m, t, cubic]) = (tile[first], class.terms(simd, tile[base]));
-        let (m_squared, square) = (mul(simd, m, m), mul_add(simd, t, cubic, splat(simd, 0.5)));
-        let slope = sub(simd, mul(simd, m, square), count);
-        let bend = sub(simd, count, mul(simd, add(simd, m, m), cubic));
-        [
-            mul(simd, count, shrink),
-            m,
-            mul_add(simd, m, slope, class.gather(simd, ranks, 1)),
-            mul_add(simd, m_squared, bend, class.gather(simd, ranks, 2)),
-            m_squared,
-            simd::splat(simd, 1.0),
-        ]
-    }
-
     pub fn own<'a>(&self, sums: &'a mut [f64]) -> &'a mut [f64] {
         let start = sums.len() - self.from_end;
         &mut sums[start..start + SUM_COUNT]

@@ -2,7 +2,7 @@
 //! Poisson limit, where differences of `lgamma` cancel.
 
 use crate::simd::{Tile, add, div, math, max, mul, mul_add, splat, sub};
-use pulp::{Scalar, Simd};
+use pulp::{Arch, Scalar, Simd};
 
 /// From this count on, the Euler-Maclaurin formula is good to 1e-11.
 const FIRST_BY_FORMULA: f64 = 16.0;
@@ -16,7 +16,9 @@ pub fn ln_factorial(count: f64) -> f64 {
 pub fn ln_choose(trials: f64, count: f64) -> f64 {
     let count = count.min(trials - count);
     let rest = trials - count + 1.0;
-    count * rest.ln() + Rising::new(rest.recip()).up_to(count)[0] - ln_factorial(count)
+    let mut rising = [[0.0; 3]];
+    Rising::new(rest.recip()).tabulate(Arch::Scalar, &[count], &mut rising);
+    count * rest.ln() + rising[0][0] - ln_factorial(count)
 }
 
 /// `(ln(1 + x) - t - t^2 / 2) / t^3` for `t = x / (1 + x)`, which is `1/3 + t/4 + t^2/5 + ...`.
@@ -45,38 +47,50 @@ pub struct Rising {
     done: f64,
     product: f64,
     derivatives: [f64; 2],
-    /// The sum less its antiderivative, once the formula has taken over.
-    offset: Option<[f64; 3]>,
 }
 
 impl Rising {
     pub fn new(a: f64) -> Self {
-        Self { a, done: 0.0, product: 1.0, derivatives: [0.0; 2], offset: None }
+        Self { a, done: 0.0, product: 1.0, derivatives: [0.0; 2] }
     }
 
-    pub fn up_to(&mut self, count: f64) -> [f64; 3] {
-        while self.done < count.min(FIRST_BY_FORMULA) {
+    pub fn tabulate(mut self, arch: Arch, counts: &[f64], out: &mut [[f64; 3]]) {
+        let (small, large) =
+            counts.split_at(counts.partition_point(|&count| count <= FIRST_BY_FORMULA));
+        small.iter().zip(&mut *out).for_each(|(&count, out)| *out = self.term_by_term(count));
+        if !large.is_empty() {
+            let (a, out) = (self.a, &mut out[small.len()..]);
+            let (sum, start) =
+                (self.term_by_term(FIRST_BY_FORMULA), antidifference(a, FIRST_BY_FORMULA));
+            // The compiler vectorises this loop for the dispatched instruction set.
+            arch.dispatch(
+                #[inline(always)]
+                || {
+                    for at in 0..large.len().min(out.len()) {
+                        let end = antidifference(a, large[at]);
+                        for order in 0..3 {
+                            out[at][order] = sum[order] - start[order] + end[order];
+                        }
+                    }
+                },
+            );
+        }
+    }
+
+    fn term_by_term(&mut self, count: f64) -> [f64; 3] {
+        while self.done < count {
             let factor = 1.0 + self.done * self.a;
             self.product *= factor;
             self.derivatives[0] += self.done / factor;
             self.derivatives[1] -= (self.done / factor).powi(2);
             self.done += 1.0;
         }
-        let (a, product, [first, second]) = (self.a, self.product, self.derivatives);
-        let direct = || [product.ln(), first, second];
-        if count <= FIRST_BY_FORMULA {
-            return direct();
-        }
-        let offset = self.offset.get_or_insert_with(|| {
-            let (direct, start) = (direct(), antidifference(a, FIRST_BY_FORMULA));
-            [0, 1, 2].map(|at| direct[at] - start[at])
-        });
-        let end = antidifference(a, count);
-        [0, 1, 2].map(|at| offset[at] + end[at])
+        [self.product.ln(), self.derivatives[0], self.derivatives[1]]
     }
 }
 
 /// The Euler-Maclaurin terms at `j`. The second derivative only steers steps, and has fewer.
+#[inline(always)]
 fn antidifference(a: f64, j: f64) -> [f64; 3] {
     let shrink = (1.0 + j * a).recip();
     let (n, u) = (j * shrink, a * shrink);
@@ -99,9 +113,10 @@ mod tests {
     #[test]
     fn rising_matches_the_plain_sums() {
         for a in [1e-12, 1e-6, 1e-3, 0.02, 0.7, 30.0, 1e6] {
-            let (mut rising, mut plain) = (Rising::new(a), [0.0; 3]);
-            for j in (0..3000).map(f64::from) {
-                let found = rising.up_to(j);
+            let counts: Vec<f64> = (0..3000).map(f64::from).collect();
+            let (mut table, mut plain) = (vec![[0.0; 3]; counts.len()], [0.0; 3]);
+            Rising::new(a).tabulate(Arch::new(), &counts, &mut table);
+            for (j, found) in counts.into_iter().zip(table) {
                 for (at, tolerance) in [1e-10, 1e-9, 1e-5].into_iter().enumerate() {
                     let allowed =
                         tolerance * if at == 0 { 1.0 + plain[0] } else { f64::abs(plain[at]) };

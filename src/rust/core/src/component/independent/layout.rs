@@ -1,7 +1,8 @@
 //! From the margins to parts, and from the data to their features.
 
 use super::choice::{Choice, Reading};
-use super::dispersed::{self, Counts, Dispersed};
+use super::counts::Counts;
+use super::dispersed::{self, Dispersed};
 use super::normal::Normal;
 use super::part::{Columns, Part};
 use super::rate::Rate;

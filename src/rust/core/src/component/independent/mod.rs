@@ -4,6 +4,7 @@
 //! ordinary maximum, which accelerated steps reach as quickly as any other.
 
 mod choice;
+mod counts;
 mod dispersed;
 mod gamma;
 mod layout;
@@ -21,10 +22,10 @@ use super::gaussian::Strictness;
 use super::{Collapse, Component, Shares};
 use crate::data::{Block, Data};
 use crate::simd::terms::{Classes, Terms};
-use crate::simd::{self, Tile};
-use dispersed::Prepared;
+use crate::simd::{self, Table, Tile};
+use counts::{Prepared, Rows};
 use layout::{Features, Layout, Placed};
-use pulp::Simd;
+use pulp::{Arch, Simd};
 
 /// The coordinates of each [`Margin`] in turn.
 pub type Class = Vec<f64>;
@@ -34,6 +35,7 @@ pub struct Independent {
     layout: Layout,
     features: Features,
     terms: Terms,
+    arch: Arch,
     total_weight: f64,
     /// All the rows as one class.
     overall: Class,
@@ -46,10 +48,17 @@ pub struct Workspace {
     /// For each class, one for each feature and then a constant of 0.
     coefficients: Vec<f64>,
     /// `[negative binomial variable][class]`
-    dispersed: Vec<Vec<Prepared>>,
+    dispersed: Vec<Prepared>,
     /// For each packed coordinate, the information in one row of its class.
     information: Vec<f64>,
     gradient: Vec<f64>,
+}
+
+pub struct Scratch {
+    /// For each of the workspace's `dispersed`, a block's [`counts::Kept`].
+    kept: Vec<Table>,
+    /// One row's sums.
+    sums: Vec<f64>,
 }
 
 impl Independent {
@@ -62,7 +71,15 @@ impl Independent {
             part.estimate(&features.totals, &mut overall[slots.clone()]);
         }
         let terms = Terms { columns: layout.feature_count, products: Vec::new() };
-        Self { specification, layout, features, terms, total_weight: data.total_weight(), overall }
+        Self {
+            specification,
+            layout,
+            features,
+            terms,
+            arch: data.arch(),
+            total_weight: data.total_weight(),
+            overall,
+        }
     }
 
     pub fn overall(&self) -> &Class {
@@ -131,8 +148,10 @@ impl Independent {
 impl Component for Independent {
     type Class = Class;
     type Workspace = Workspace;
-    /// One row's sums.
-    type Scratch = Vec<f64>;
+    type Scratch = Scratch;
+
+    /// A negative binomial's M-step is a Newton step.
+    const MAY_OVERSHOOT: bool = true;
 
     fn for_data(&self, data: &Data) -> Self {
         Self::new(self.specification.clone(), data)
@@ -149,14 +168,15 @@ impl Component for Independent {
             width,
             has_constants: false,
             coefficients: vec![0.0; class_count * (self.terms.count() + 1)],
-            dispersed: vec![vec![Prepared::default(); class_count]; self.layout.counts.len()],
+            dispersed: vec![Prepared::default(); class_count * self.layout.counts.len()],
             information: vec![0.0; class_count * self.layout.slot_count],
             gradient: vec![0.0; self.layout.slot_count],
         }
     }
 
-    fn scratch(&self, _data: &Data, _class_count: usize) -> Vec<f64> {
-        vec![0.0; self.layout.sum_count()]
+    fn scratch(&self, data: &Data, class_count: usize) -> Scratch {
+        let kept = (0..class_count * self.layout.counts.len()).map(|_| data.block_table(2));
+        Scratch { kept: kept.collect(), sums: vec![0.0; self.layout.sum_count()] }
     }
 
     fn sum_count(&self, class_count: usize) -> usize {
@@ -176,8 +196,8 @@ impl Component for Independent {
                 part.add_coefficients(&class[slots.clone()], coefficients)?;
             }
             self.write_information(class, &mut work.information[k * class.len()..]);
-            for (counts, prepared) in self.layout.counts.iter().zip(&mut work.dispersed) {
-                counts.prepare(class, &mut prepared[k]);
+            for (at, counts) in self.layout.counts.iter().enumerate() {
+                counts.prepare(self.arch, class, &mut work.dispersed[at * classes.len() + k]);
             }
         }
         Ok(if work.has_constants { 0.0 } else { self.features.total_constant })
@@ -193,22 +213,19 @@ impl Component for Independent {
         simd: S,
         work: &Workspace,
         block: &Block,
-        _scratch: &mut Vec<f64>,
+        scratch: &mut Scratch,
         out: &mut [Tile<S>],
     ) {
         let (features, count) =
             (simd::tiles::<S>(self.features.of_block(block)), self.terms.count());
         let classes = Classes { chosen: &work.classes, width: work.width };
         self.terms.evaluate(simd, classes, features, (&work.coefficients, count + 1), out);
-        for (counts, prepared) in self.layout.counts.iter().zip(&work.dispersed) {
-            let ranks = counts.ranks[self.features.span(block)].chunks_exact(2 * S::F64_LANES);
-            for (tile, out) in
-                features.chunks_exact(count).zip(ranks).zip(out.chunks_exact_mut(work.width))
-            {
-                for (class, out) in prepared.iter().zip(out) {
-                    *out = simd::add(simd, *out, counts.part.log_density(simd, class, tile));
-                }
-            }
+        let rows = Rows { features, columns: count, span: self.features.span(block) };
+        for (at, class) in work.dispersed.iter().enumerate() {
+            let kept = bytemuck::cast_slice_mut(scratch.kept[at].first_rows_mut(block.padded_rows));
+            let (counts, k) =
+                (&self.layout.counts[at / work.classes.len()], at % work.classes.len());
+            counts.add_log_densities(simd, (class, &rows), kept, (&mut out[k..], work.width));
         }
         if work.has_constants {
             let constants = simd::tiles::<S>(self.features.constants(block));
@@ -227,28 +244,20 @@ impl Component for Independent {
         work: &Workspace,
         block: &Block,
         shares: Shares<S>,
-        _scratch: &mut Vec<f64>,
+        scratch: &mut Scratch,
         sums: &mut [f64],
     ) {
         let (features, stride) =
             (simd::tiles::<S>(self.features.of_block(block)), self.layout.sum_count());
         let classes = Classes { chosen: &work.classes, width: work.width };
         self.terms.accumulate(simd, classes, features, shares.tiles, (sums, stride));
-        for (counts, prepared) in self.layout.counts.iter().zip(&work.dispersed) {
-            let ranks = counts.ranks[self.features.span(block)].chunks_exact(2 * S::F64_LANES);
-            let tiles = features.chunks_exact(self.terms.count()).zip(ranks);
-            for (k, sums) in sums.chunks_exact_mut(stride).enumerate() {
-                let mut totals = [simd::splat(simd, 0.0); dispersed::SUM_COUNT];
-                for (tile, shares) in tiles.clone().zip(shares.tiles.chunks_exact(work.width)) {
-                    let terms = counts.part.statistics(simd, &prepared[k], tile);
-                    for (total, term) in totals.iter_mut().zip(terms) {
-                        *total = simd::mul_add(simd, shares[k], term, *total);
-                    }
-                }
-                for (sum, total) in counts.part.own(sums).iter_mut().zip(totals) {
-                    *sum += simd::total(simd, total);
-                }
-            }
+        let rows = Rows { features, columns: self.terms.count(), span: self.features.span(block) };
+        for (at, class) in work.dispersed.iter().enumerate() {
+            let kept = bytemuck::cast_slice(scratch.kept[at].rows(0..block.padded_rows));
+            let (counts, k) =
+                (&self.layout.counts[at / work.classes.len()], at % work.classes.len());
+            let sums = &mut sums[k * stride..(k + 1) * stride];
+            counts.accumulate(simd, (class, &rows), kept, (&shares.tiles[k..], work.width), sums);
         }
     }
 

@@ -1,7 +1,7 @@
 //! The derivatives behind standard errors.
 
 use super::layout::Placed;
-use super::{Class, Independent, Workspace};
+use super::{Class, Independent, Scratch, Workspace};
 use crate::component::{Scored, Tangent};
 use crate::data::Data;
 use pulp::Scalar;
@@ -64,15 +64,17 @@ impl Scored for Independent {
         (_, row): (&Data, usize),
         shares: &[f64],
         (classes, work): (&[Class], &Workspace),
-        sums: &mut Vec<f64>,
+        Scratch { sums, .. }: &mut Scratch,
         out: &mut [f64],
     ) {
         let features: Vec<[f64; 2]> = self.features.of_row(row).map(|x| [x; 2]).collect();
         for (k, out) in out.chunks_exact_mut(self.layout.slot_count).enumerate() {
             sums.iter_mut().zip(&features).for_each(|(sum, x)| *sum = shares[k] * x[0]);
-            for (counts, prepared) in self.layout.counts.iter().zip(&work.dispersed) {
+            for (at, counts) in self.layout.counts.iter().enumerate() {
+                let class = &work.dispersed[at * classes.len() + k];
                 let ranks = [counts.ranks[self.features.positions[row] as usize]; 2];
-                let terms = counts.part.statistics(Scalar, &prepared[k], (&features, &ranks));
+                let kept = class.slow_terms(Scalar, features[counts.part.rate.columns.base]);
+                let terms = counts.statistics(Scalar, class, (&features, &ranks), kept);
                 counts
                     .part
                     .own(sums)
