@@ -3,7 +3,8 @@
 most_levels <- 50
 
 # A margin with the `codes` that the engine sees, their `labels`, and what `type` of column they came
-# from. Numbers are their own codes; other levels count from 1, or from 0 if there are two.
+# from. Numbers are their own codes; other levels, which are `stored` as text, count from 1, or from 0
+# if there are two.
 categorical_margin <- function(column, name, family) {
   values <- category_values(column, name)
   is_number <- is.numeric(values)
@@ -13,7 +14,7 @@ categorical_margin <- function(column, name, family) {
   if (is.character(column) && !is_number) check_text_levels(levels, column, name, family)
   list(
     kind = "categorical", codes = as.double(if (is_number) levels else seq_along(levels) - (length(levels) == 2)),
-    labels = if (is_number) value_labels(levels, column) else levels,
+    labels = value_labels(levels, column), stored = if (!is_number) levels,
     type = if (is_number) "number" else if (is.logical(column)) "logical" else "factor",
     is_ordered = family == "ordinal" || (family != "nominal" && (is_number || is.ordered(column)))
   )
@@ -45,7 +46,7 @@ value_labels <- function(values, column) {
   labels <- attr(column, "labels", exact = TRUE)
   text <- clean_text(as.character(names(labels)))[match(values, labels)]
   is_unusable <- is.na(text) | text %in% text[duplicated(text)]
-  ifelse(is_unusable, format(values, trim = TRUE, scientific = FALSE), text)
+  ifelse(is_unusable, if (is.numeric(values)) format(values, trim = TRUE, scientific = FALSE) else values, text)
 }
 
 check_level_count <- function(count, name) {
@@ -93,12 +94,9 @@ category_codes <- function(column, name, margin) {
 
 match_levels <- function(values, margin) {
   text <- levels(values)
-  at <- match(text, margin$labels)
-  if (margin$type != "factor") {
-    numbers <- ifelse(text %in% c("FALSE", "TRUE"), text == "TRUE", suppressWarnings(as.numeric(text)))
-    at[is.na(at)] <- match(numbers, margin$codes)[is.na(at)]
-  }
-  at[values]
+  numbers <- ifelse(text %in% c("FALSE", "TRUE"), text == "TRUE", suppressWarnings(as.numeric(text)))
+  at <- if (margin$type == "factor") match(text, margin$stored) else match(numbers, margin$codes)
+  ifelse(is.na(at), match(text, margin$labels), at)[values]
 }
 
 decode_categories <- function(codes, margin) {

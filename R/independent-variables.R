@@ -158,7 +158,8 @@ complete_independent <- function(problem, options) {
     if (margin$kind == "categorical") {
       is_seen <- margin$codes %in% used[[name]]
       impossible <- margin$codes[!is_seen]
-      margin[c("codes", "labels")] <- lapply(margin[c("codes", "labels")], `[`, is_seen)
+      by_level <- c("codes", "labels", "stored")
+      margin[by_level] <- lapply(margin[by_level], `[`, is_seen)
     } else if (margin$kind == "hurdle") {
       check_positive_variation(used[[name]], name)
       if (!0 %in% used[[name]]) margin$kind <- "lognormal"

@@ -92,6 +92,7 @@ check_no_identifier <- function(indicators) {
 
 is_identifier <- function(values, name) {
   if (anyNA(values)) values <- values[!is.na(values)]
+  if (length(values) == 0) return(FALSE)
   is_integral <- function(values) all(values == round(values))
   if (!is_integral(utils::head(values, 20)) || !is_integral(values)) return(FALSE)
   if (grepl(identifier_pattern, name, perl = TRUE, useBytes = TRUE)) return(TRUE)

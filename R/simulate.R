@@ -20,6 +20,9 @@ simulate.latentmix_fit <- function(object, nsim = 1, seed = NULL, n = nobs(objec
   rows <- if (length(conditions) > 0) covariate_rows(fit$problem, check_count(n, "n", limits$simulated_values))
   samples <- draw_samples(fit$parameters, n, nsim, check_seed(seed), fit, lapply(conditions, lapply, `[`, rows))
   given <- lapply(fit$data[union(all.vars(fit$design$terms), family$given_names(fit))], `[`, rows)
+  # An exposure that no count used may be missing in the data, and the draws are for its stand-in.
+  is_filled <- names(given) %in% names(fit$problem$given)
+  given[is_filled] <- lapply(fit$problem$given[names(given)[is_filled]], `[`, rows)
   frames <- lapply(samples, function(sample) {
     columns <- family$decode(stats::setNames(sample$columns, fit$variables), fit)
     structure(new_frame(c(columns, given)), classes = sample$classes)

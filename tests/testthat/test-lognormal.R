@@ -46,8 +46,9 @@ test_that("a normal class that collapses on zeros points to this family and to c
   withr::local_seed(1)
   rates <- c(numeric(150), rlnorm(150, 2, 0.3))
   advice <- "zeros of `x`.*lognormal.*poisson"
-  expect_error(fit_mixture(rates, 2, "V", seed = 1), advice, class = "latentmix_error_collapse")
-  expect_match(paste(capture.output(fit_mixture(rates, 1:2, seed = 1)), collapse = " "), gsub(" ", " +", advice))
+  fit <- fit_mixture(rates, 1:2, seed = 1)
+  expect_error(choose_fit(fit, 2, "V"), advice, class = "latentmix_error_collapse")
+  expect_match(paste(capture.output(fit), collapse = " "), gsub(" ", " +", advice))
   expect_equal(fit_mixture(rates, 1:2, family = "lognormal", seed = 1)$classes, 1)
 })
 

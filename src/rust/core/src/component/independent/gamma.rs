@@ -2,7 +2,7 @@
 //! Poisson limit, where differences of `lgamma` cancel.
 
 use crate::simd::{Tile, add, div, math, max, mul, mul_add, splat, sub};
-use pulp::{Arch, Scalar, Simd};
+use pulp::{Arch, Scalar, Simd, WithSimd};
 
 /// From this count on, the Euler-Maclaurin formula is good to 1e-11.
 const FIRST_BY_FORMULA: f64 = 16.0;
@@ -59,21 +59,15 @@ impl Rising {
             counts.split_at(counts.partition_point(|&count| count <= FIRST_BY_FORMULA));
         small.iter().zip(&mut *out).for_each(|(&count, out)| *out = self.term_by_term(count));
         if !large.is_empty() {
-            let (a, out) = (self.a, &mut out[small.len()..]);
-            let (sum, start) =
-                (self.term_by_term(FIRST_BY_FORMULA), antidifference(a, FIRST_BY_FORMULA));
-            // The compiler vectorises this loop for the dispatched instruction set.
-            arch.dispatch(
-                #[inline(always)]
-                || {
-                    for at in 0..large.len().min(out.len()) {
-                        let end = antidifference(a, large[at]);
-                        for order in 0..3 {
-                            out[at][order] = sum[order] - start[order] + end[order];
-                        }
-                    }
-                },
-            );
+            let sum = self.term_by_term(FIRST_BY_FORMULA);
+            let start = antidifference(self.a, FIRST_BY_FORMULA);
+            let offset = std::array::from_fn(|order| sum[order] - start[order]);
+            arch.dispatch(ByFormula {
+                a: self.a,
+                offset,
+                counts: large,
+                out: &mut out[small.len()..],
+            });
         }
     }
 
@@ -86,6 +80,27 @@ impl Rising {
             self.done += 1.0;
         }
         [self.product.ln(), self.derivatives[0], self.derivatives[1]]
+    }
+}
+
+/// A plain loop, which the compiler vectorises for the dispatched instruction set.
+struct ByFormula<'a> {
+    a: f64,
+    offset: [f64; 3],
+    counts: &'a [f64],
+    out: &'a mut [[f64; 3]],
+}
+
+impl WithSimd for ByFormula<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self { a, offset, counts, out } = self;
+        for at in 0..counts.len().min(out.len()) {
+            let end = antidifference(a, counts[at]);
+            out[at] = [offset[0] + end[0], offset[1] + end[1], offset[2] + end[2]];
+        }
     }
 }
 
