@@ -47,9 +47,8 @@
 #' @name independent_families
 NULL
 
-independent_families <- c(
-  "categorical", "binary", "ordinal", "nominal", "poisson", "negbin", "binomial", "lognormal", "normal"
-)
+category_families <- c("categorical", "binary", "ordinal", "nominal")
+independent_families <- c(category_families, "poisson", "negbin", "binomial", "lognormal", "normal")
 
 check_family <- function(family) {
   if (!is.character(family) || length(family) == 0 || anyNA(family)) {
@@ -63,9 +62,9 @@ measure_independent <- function(frame, options) {
     fail("argument", "`constraints` and `rounding` are for the normal family only.")
   }
   families <- families_by_variable(frame, options)
-  if (is.null(options$variables) && options$is_table && !all(names(families) %in% names(options$family))) {
-    check_no_identifier(lapply(frame[setdiff(names(families), names(options$family))], identifier_codes))
-  }
+  unnamed <- if (is.null(options$variables) && options$is_table) setdiff(names(families), names(options$family))
+  check_no_identifier(lapply(frame[unnamed], identifier_codes))
+  check_no_frequencies(frame[names(families)], intersect(unnamed, names(families)[families %in% category_families]))
   sized <- add_sizes(Map(new_margin, frame[names(families)], names(families), families), frame, options)
   both <- intersect(names(sized$given), names(families))
   if (length(both) > 0) fail("argument", "%s cannot be both a size and a variable to model.", quote_names(both))
@@ -95,7 +94,21 @@ families_by_variable <- function(frame, options) {
     fail("argument", "`family` must give one family for all of %s, or one for each.", quote_names(rest))
   }
   families <- c(named, stats::setNames(rep_len(unnamed, length(rest)), rest))[variables]
+  if (any(tolower(families) %in% c("t", "skew_normal"))) {
+    fail("argument", "The families \"t\" and \"skew_normal\" are multivariate, and cannot be mixed with others.")
+  }
   vapply(families, check_choice, "", "family", independent_families)
+}
+
+# A table of patterns, such as as.data.frame(table()), has a column that counts them.
+check_no_frequencies <- function(frame, suspects) {
+  for (name in grep("^(freq|frequency|n|count|w|wt|weight)s?$", suspects, ignore.case = TRUE, value = TRUE)) {
+    if (is.numeric(frame[[name]]) && ncol(frame) > 1 && !anyDuplicated(frame[names(frame) != name])) {
+      fail(
+        "data", "`%s` looks like the count of each pattern. Give it as `weights`, or name it in `variables`.", name
+      )
+    }
+  }
 }
 
 # Numbers by which a column of any type can be recognised as an identifier.

@@ -49,8 +49,9 @@ pattern_jacobian <- function(margins, cells, class_count, design, count) {
   state$drawn <- 0
   # Irregular numbers between -1 and 1 that leave R's generator alone.
   generic <- function(rows, columns) {
-    state$drawn <- state$drawn + rows * columns
-    matrix(sin((state$drawn - seq_len(rows * columns))^2), rows)
+    at <- state$drawn + seq_len(rows * columns)
+    state$drawn <- max(at)
+    matrix(sin(at^2), rows)
   }
   factors <- Map(margin_factors, margins, cells, MoreArgs = list(class_count, count, generic))
   products <- Reduce(`*`, lapply(factors, `[[`, "values"))

@@ -46,6 +46,15 @@ bivariate_residuals <- function(fit, rows, is_categorical) {
   new_frame(lapply(table, `[`, order(-table$residual)))
 }
 
+# The same number for rows that are equal in all these columns.
+pattern_numbers <- function(columns) {
+  refine <- function(patterns, column) {
+    pairs <- patterns * as.double(length(column)) + match(column, column)
+    match(pairs, pairs)
+  }
+  Reduce(refine, columns, 0)
+}
+
 # The chi-square tests of the whole table of patterns, where the rows are a simple sample of complete
 # patterns. A table with more cells than rows is too sparse for p-values.
 pattern_fit <- function(fit, rows) {
@@ -53,7 +62,7 @@ pattern_fit <- function(fit, rows) {
   columns <- usable_columns(problem)
   is_plain <- is.null(problem$covariates) && is.null(problem$units) && !has_complex_design(problem)
   if (!is_plain || any(margin_kinds(problem) != "categorical") || anyNA(columns, recursive = TRUE)) return(NULL)
-  patterns <- do.call(paste, unname(columns))
+  patterns <- pattern_numbers(columns)
   observed <- drop(rowsum(rows$weights, patterns, reorder = FALSE))
   log_density <- evaluate_rows(problem, fit$model, fit$parameters)$log_density[rows$is_used][!duplicated(patterns)]
   log_ratio <- log(observed / fit$n) - log_density

@@ -198,7 +198,9 @@ print.latentmix_three_step <- function(x, digits = 3, ...) {
   writeLines(sprintf("%s: %s used, %s left out", x$rows$of, count_of(x$rows$used, "row"), x$rows$left_out))
   odds <- paste("Log odds against class", rownames(x$classification)[x$reference])
   title <- if (is.null(x$reference)) "Outcomes by class" else paste0(odds, if (!is.null(x$slopes)) ", and outcomes")
-  print_section(title, format_estimates(x$estimates, digits), row.names = FALSE)
+  estimates <- x$estimates[!names(x$estimates) %in% "statistic"]
+  if (!all(is.na(estimates$level))) estimates$level[is.na(estimates$level)] <- ""
+  print_section(title, format_estimates(estimates, digits), row.names = FALSE)
   print_section("Wald tests across all classes", format_estimates(x$overall, digits), row.names = FALSE)
   if (nrow(x$classification) > 2) {
     print_section("Pairwise Wald tests", format_estimates(x$pairwise, digits), row.names = FALSE)

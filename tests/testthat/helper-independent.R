@@ -13,7 +13,7 @@ naive_independent_rows <- function(estimates, data, classes, sizes = list(), des
       rate = dpois(y, size * at("rate"), log = TRUE),
       probability = dbinom(y, size, at("probability"), log = TRUE),
       mean = dnorm(y, at("mean"), sqrt(at("variance")), log = TRUE),
-      meanlog = ifelse(y == 0, log(zero), log1p(-zero) + if (zero < 1) dlnorm(y, at("meanlog"), at("sdlog"), TRUE) else 0),
+      meanlog = log(ifelse(y == 0, zero, if (zero < 1) (1 - zero) * dlnorm(y, at("meanlog"), at("sdlog")) else 0)),
       levels = log(at("probability", paste0(name, "=", y)))
     )
     replace(result, is.na(y), 0)

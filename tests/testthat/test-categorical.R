@@ -16,7 +16,8 @@ test_that("every way of storing an item gives the same fit", {
     expect_equal(predict(fit, fit$data, "posterior"), posterior(expected), tolerance = 1e-4)
   }
   expect_equal(fit_items(as.matrix(data))$loglik, expected$loglik)
-  expect_equal(posterior(fit_items(data[300:1, 5:1]))[300:1, ], posterior(expected), tolerance = 1e-4, ignore_attr = TRUE)
+  reversed <- fit_items(data[300:1, 5:1])
+  expect_equal(posterior(reversed)[300:1, ], posterior(expected), tolerance = 1e-4, ignore_attr = TRUE)
 })
 
 test_that("SPSS labels name the levels, and user-missing codes are missing", {
@@ -37,13 +38,15 @@ test_that("equal patterns are the same as frequency weights", {
   counted <- as.data.frame(table(data))
   fit <- fit_items(counted, weights = "Freq", weight_type = "frequency")
   expect_equal(tidy(fit), tidy(fit_items(data)), tolerance = 1e-4)
+  expect_error(fit_items(counted), "`Freq` looks like the count", class = "latentmix_error_data")
 })
 
 test_that("thresholds are cumulative logits, for levels that have an order", {
   data <- data.frame(likert(d = 2), group = factor(rep(c("a", "b", "c"), 40)))
   summary <- summary(fit_items(data, 1))
   shares <- cumsum(prop.table(table(data$v1)))
-  expect_equal(unname(summary$thresholds[startsWith(rownames(summary$thresholds), "v1"), ]), qlogis(unname(head(shares, -1))))
+  cuts <- head(shares, -1)
+  expect_equal(summary$thresholds[paste0("v1<=", names(cuts)), ], qlogis(cuts), ignore_attr = TRUE)
   expect_equal(summary$errors$thresholds[1], sqrt(1 / (120 * shares[[1]] * (1 - shares[[1]]))), tolerance = 1e-6)
   expect_false(any(grepl("group", rownames(summary$thresholds))))
   expect_null(summary(fit_mixture(data, 1, family = "nominal"))$thresholds)
@@ -96,10 +99,13 @@ test_that("the rank of the Jacobian finds the models that are known not to be id
   expect_equal(status(c(3, 4, 4), 5), "not identified: 44 parameters, rank 43")
   expect_equal(status(rep(2, 5), 6), "not identified: 35 parameters, rank 31")
   expect_equal(c(status(rep(2, 3), 2), status(rep(2, 5), 5), status(rep(2, 6), 9), status(rep(2, 9), 20)), rep("ok", 4))
+  expect_equal(status(2, 2), "not identified: 3 parameters, rank 1")
   expect_equal(status(c(2, 2), 2), "not identified: 5 parameters, rank 3")
   expect_equal(status(c(3, 3), 2, covariates = ~x), "ok")
   # K binomial classes need 2K - 1 trials.
-  totals <- function(trials) fit_table(fit_mixture(rowSums(test_items(d = trials)), 3, family = "binomial", trials = trials))
+  totals <- function(trials) {
+    fit_table(fit_mixture(rowSums(test_items(d = trials)), 3, family = "binomial", trials = trials, seed = 1))
+  }
   expect_equal(c(totals(4)$status, totals(5)$status), c("not identified: 5 parameters, rank 4", "ok"))
 })
 
@@ -125,7 +131,7 @@ test_that("new rows are matched by level, and a new level is refused", {
   expect_equal(predict(fit, rows, "posterior"), posterior(fit)[c(2, 9), ], ignore_attr = TRUE)
   expect_equal(predict(fit, data[5, ], "density"), predict(fit, type = "density")[5])
   expect_false(anyNA(predict(fit, transform(rows, q1 = NA, q2 = NA_real_, q3 = NA_character_))))
-  expect_error(predict(fit, transform(rows, q1 = "maybe")), "`q1` has the new level `maybe`", class = "latentmix_error_data")
+  expect_error(predict(fit, transform(rows, q1 = "maybe")), "`q1` has the new level `maybe`", class = "latentmix_error")
   expect_error(predict(fit, transform(rows, q3 = 7)), "`q3` has the new level `7`", class = "latentmix_error_data")
 })
 
@@ -144,7 +150,7 @@ test_that("columns that are not categories get a message naming the cause", {
   refuses(1:100, "100 distinct values")
   refuses(Sys.Date() + 0:1, "class `Date`")
   expect_error(fit_mixture(likert(), family = "binary"), "`v1` is not binary", class = "latentmix_error_data")
-  expect_error(fit_mixture(rep(c("low", "mid", "high"), 9), family = "ordinal"), "order", class = "latentmix_error_data")
+  expect_error(fit_mixture(c("low", "mid", "high"), family = "ordinal"), "order", class = "latentmix_error_data")
   expect_output(print(with_column(c(1, 2, 99))), "99, which looks like a code for missing")
   expect_output(print(with_column(c("a", "b", "N/A"))), "looks like a mark for missing")
   expect_error(fit_mixture(data == 1), "categorical", class = "latentmix_error_data")

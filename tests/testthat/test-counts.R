@@ -3,14 +3,16 @@ test_that("one class matches glm()", {
   fit <- fit_mixture(data, 1, family = c(hedges = "poisson"), exposure = "words")
   peer <- glm(hedges ~ offset(log(words)), poisson, data, control = list(epsilon = 1e-12))
   expect_equal(BIC(fit), BIC(peer))
-  expect_equal(unlist(tidy(fit, type = "observed")[2, c("estimate", "std.error")]), exp(coef(peer)) * c(1, sqrt(vcov(peer))), tolerance = 1e-6, ignore_attr = TRUE)
+  rate <- exp(coef(peer)[[1]])
+  expect_equal(coef(fit)[[2]], rate)
+  expect_equal(vcov(fit, "observed")[2, 2] / rate^2 / vcov(peer)[[1]], 1, tolerance = 1e-6)
 
   fit <- fit_mixture(data, 1, family = c(correct = "binomial"), trials = "items")
   peer <- glm(cbind(correct, items - correct) ~ 1, binomial, data, control = list(epsilon = 1e-12))
   share <- plogis(coef(peer)[[1]])
   expect_equal(BIC(fit), BIC(peer))
   expect_equal(coef(fit)[[2]], share)
-  expect_equal(vcov(fit, "observed")[2, 2], (share * (1 - share))^2 * vcov(peer)[[1]], tolerance = 1e-6)
+  expect_equal(vcov(fit, "observed")[2, 2] / (share * (1 - share))^2 / vcov(peer)[[1]], 1, tolerance = 1e-6)
 })
 
 test_that("one class matches MASS::glm.nb(), from sparse to huge counts", {
@@ -85,7 +87,8 @@ test_that("huge counts, trials and exposures keep their digits", {
     fit_mixture(data$rare, 2, family = "poisson", exposure = 1e13, seed = 1)
   )) {
     expect_equal(fit$loglik, plain$loglik)
-    expect_equal(1e13 * tidy(fit)[3:4, c("estimate", "std.error")], tidy(plain)[3:4, c("estimate", "std.error")], tolerance = 1e-4)
+    columns <- c("estimate", "std.error")
+    expect_equal(1e13 * tidy(fit)[3:4, columns], tidy(plain)[3:4, columns], tolerance = 1e-4)
   }
 })
 

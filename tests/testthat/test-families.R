@@ -5,8 +5,6 @@ family_row <- function(draw, ..., fit_with = fit_mixture) list(draw = draw, argu
 
 columns_of <- function(count, draw) setNames(replicate(count, draw(), FALSE), paste0("v", seq_len(count)))
 
-half_normal <- function(class) abs(rnorm(length(class)))
-
 family_rows <- list(
   normal = family_row(function(class, ...) columns_of(2, function() rnorm(length(class), 2.5 * class)), model = "VVV"),
   binary = family_row(
@@ -18,7 +16,9 @@ family_rows <- list(
     family = "categorical"
   ),
   nominal = family_row(
-    function(class, ...) columns_of(4, function() letters[1 + (class + sample(0:2, length(class), TRUE, c(6, 1, 1))) %% 3]),
+    function(class, ...) {
+      columns_of(4, function() letters[1 + (class + sample(0:2, length(class), TRUE, c(6, 1, 1))) %% 3])
+    },
     family = "categorical"
   ),
   poisson = family_row(

@@ -1,6 +1,6 @@
 test_that("the likelihood and posterior of mixed variables match a plain formula", {
   data <- mixed_sample()
-  data[names(mixed_families)] <- Map(function(column, seed) with_gaps(column, 0.1, seed), data[names(mixed_families)], 1:8)
+  data[names(mixed_families)] <- Map(with_gaps, data[names(mixed_families)], 0.1, 1:8)
   for (model in c("EEI", "VVI")) {
     fit <- fit_mixed(data, model = model)
     rows <- naive_independent_rows(coef(fit), data[fit$variables], 2, mixed_sizes(data))

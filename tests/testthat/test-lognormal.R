@@ -1,15 +1,28 @@
 test_that("one class has the closed-form estimates, on the scale of the data", {
   withr::local_seed(1)
-  # So wide that the smallest values would be lost in centring.
-  positive <- rlnorm(200, 0, 20)
+  # So wide that the smallest values would be lost in centring, and their squares underflow.
+  positive <- 10^runif(200, -300, 40)
   logs <- log(positive)
   spread <- sqrt(mean((logs - mean(logs))^2))
   loglik <- sum(dlnorm(positive, mean(logs), spread, log = TRUE))
   fit <- fit_mixture(positive, 1, "V", family = "lognormal")
   expect_equal(unname(c(fit$loglik, coef(fit)[-1])), c(loglik, mean(logs), spread))
   fit <- fit_mixture(c(positive, numeric(300)), 1, "V", family = "lognormal")
-  expect_equal(unname(c(fit$loglik, coef(fit)[-1])), c(loglik + 300 * log(0.6) + 200 * log(0.4), 0.6, mean(logs), spread))
-  expect_equal(tidy(fit, type = "observed")$std.error[-1], c(sqrt(0.24 / 500), spread / sqrt(c(200, 400))), tolerance = 1e-6)
+  expect_equal(fit$loglik, loglik + 300 * log(0.6) + 200 * log(0.4))
+  expect_equal(unname(coef(fit)[-1]), c(0.6, mean(logs), spread))
+  errors <- c(sqrt(0.24 / 500), spread / sqrt(c(200, 400)))
+  expect_equal(tidy(fit, type = "observed")$std.error[-1], errors, tolerance = 1e-6)
+})
+
+test_that("BIC prefers one log-normal class to several normal ones, but a hurdle is not compared", {
+  withr::local_seed(1)
+  times <- rlnorm(600, 6, 0.5)
+  fits <- function(x) lapply(c("normal", "lognormal"), function(name) fit_mixture(x, 1:3, family = name, seed = 1))
+  both <- fits(times)
+  expect_gt(both[[1]]$classes, 1)
+  expect_equal(both[[2]]$classes, 1)
+  expect_equal(min(do.call(fit_table, both)$BIC, na.rm = TRUE), BIC(both[[2]]))
+  expect_error(do.call(fit_table, fits(replace(times, 1:20, 0))), "probability", class = "latentmix_error")
 })
 
 test_that("classes do not depend on the unit", {
@@ -31,7 +44,7 @@ test_that("a class can have only zeros", {
     expect_lt(abs(fit$loglik - naive_independent_loglik(fit)), 1e-5)
     expect_equal(fit$parameters$means[["rate", 2]], 0)
     expect_output(print(summary(fit)), "At the boundary: `zero_probability[rate, 2]`", fixed = TRUE)
-    expect_equal(summary(fit)$errors$meanlogs[["time", 2]], sqrt(mean((log(data$time[151:200]) - coef(fit)[["meanlog[time, 2]"]])^2) / 50), tolerance = 1e-3)
+    expect_equal(summary(fit)$errors$meanlogs[["time", 2]], sd(log(data$time[151:200])) * 7 / 50, tolerance = 1e-3)
   }
 })
 

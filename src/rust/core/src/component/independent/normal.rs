@@ -28,7 +28,8 @@ impl Normal {
 
     /// The variance at which a class would be no wider than the steps of its scores.
     pub fn least_variance(&self, mean: f64) -> f64 {
-        self.rounding_variance * if self.is_logged { (-2.0 * mean).exp() } else { 1.0 }
+        let unit = if self.is_logged { mean.exp().max(f64::MIN_POSITIVE) } else { 1.0 };
+        self.rounding_variance / unit / unit
     }
 
     pub fn variance(&self, sums: &[f64]) -> f64 {
