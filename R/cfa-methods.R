@@ -79,16 +79,17 @@ predict.latentmix_cfa <- function(object, newdata = NULL, type = c("scores", "de
   if (type == "scores") return(factor_scores(object, newdata))
   if (is.null(newdata)) check_has_rows(object, "Predictions")
   if (!is.null(newdata) && object$classes > 1) {
-    object$data <- local({
-      frame <- match_new_data(newdata, object$variables)
-      labels <- drop(group_matrix(object, frame) %*% seq_len(object$classes))
-      if (anyNA(labels)) fail("data", "`%s` is missing in row %d.", object$group, which.max(is.na(labels)))
-      object$problem <<- c(family_of(object$problem)$read_rows(frame, object), object$problem["family"], list(labels = labels))
-      frame
-    })
-    newdata <- NULL
+    return(predict.latentmix_fit(with_group_rows(object, match_new_data(newdata, object$variables)), NULL, type))
   }
   predict.latentmix_fit(object, newdata, type)
+}
+
+with_group_rows <- function(fit, frame) {
+  labels <- drop(group_matrix(fit, frame) %*% seq_len(fit$classes))
+  if (anyNA(labels)) fail("data", "`%s` is missing in row %d.", fit$group, which.max(is.na(labels)))
+  fit$problem <- c(family_of(fit$problem)$read_rows(frame, fit), fit$problem["family"], list(labels = labels))
+  fit$data <- frame
+  fit
 }
 
 #' @rdname fit_cfa

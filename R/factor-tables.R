@@ -97,14 +97,14 @@ class_terms <- function(family, table, labels = seq_len(ncol(table$value))) {
   terms
 }
 
-check_identified <- function(family) {
+check_identified <- function(family, circumstance = "") {
   found <- call_engine("factor_unidentified", list(family = family))
   at <- Position(length, found, nomatch = 0)
   if (at == 0) return(invisible())
   table <- family$tables[[at]]
   fail(
     "argument", "The model is not identified%s: no data could determine %s. Fix some of them, or make them equal.",
-    if (ncol(table$value) > 1 && !family$is_grouped) paste(" with", count_of_classes(ncol(table$value))) else "",
+    if (ncol(table$value) > 1 && !family$is_grouped) paste(" with", count_of_classes(ncol(table$value))) else circumstance,
     quote_names(unique(class_terms(family, table)[table$parameter %in% found[[at]]]), 14)
   )
 }

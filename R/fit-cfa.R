@@ -95,7 +95,7 @@ fit_groups <- function(statements, rows, options) {
   }
   if (!is.null(rows$counts)) problem[c("weights", "frequencies")] <- list(rows$counts, TRUE)
   groups <- read_groups(rows$group, rows$frame, problem)
-  if (length(groups$names) > 1) problem$labels <- groups$labels
+  if (length(groups$names) > 1) problem[c("labels", "equal")] <- list(groups$labels, TRUE)
   check_groups(problem, groups$names)
   check_modifier_widths(statements, length(groups$names), "%s groups")
   problem$family <- group_family(slots, options, length(groups$names))
@@ -115,15 +115,19 @@ fit_groups <- function(statements, rows, options) {
 group_family <- function(slots, options, group_count) {
   if (group_count == 1 && length(c(options$equal, options$partial)) > 0) fail("argument", "`equal` needs a `group`.")
   is_varying <- !select_slots(options$equal, slots, "equal") | select_slots(options$partial, slots, "partial")
-  if (!options$has_means) {
-    at <- slots$op == "~1"
-    slots$modifiers[at] <- list(NULL)
-    slots$default[at] <- ifelse(slots$set[at] == "means", 0, NA)
-    is_varying[at] <- TRUE
-  }
-  settings <- c(options[c("estimator", "has_means")], is_bounded = FALSE, is_grouped = TRUE)
-  family <- add_tables(new_factor_family(slots, is_varying, settings), group_count)
+  settings <- list(estimator = options$estimator, has_means = TRUE, is_bounded = FALSE, is_grouped = TRUE)
+  family <- new_factor_family(slots, is_varying, settings)
+  family <- add_tables(if (options$has_means) family else without_means(family), group_count)
   check_identified(family)
+  family
+}
+
+without_means <- function(family) {
+  at <- family$op == "~1"
+  family$modifiers[at] <- list(NULL)
+  family$default[at] <- ifelse(family$set[at] == "means", 0, NA)
+  family$is_varying[at] <- TRUE
+  family$has_means <- FALSE
   family
 }
 

@@ -73,15 +73,16 @@ normal_trace <- function(problem, moments, model) {
   (sum(weights * squares^2) / sum(weights) + ncol(z)) / 2
 }
 
-# Each test has the model's and the baseline's `chisq`, and their `scaling`.
+# Each test has the model's and the baseline's `chisq`, and their `scaling`. As in lavaan, RMSEA's
+# interval takes the statistic and its degrees of freedom times `stretch`.
 likelihood_tests <- function(fit, total, df) {
   chisq <- pmax(2 * (total("saturated", "loglik") - c(fit$loglik, total("baseline", "loglik"))), 0)
-  tests <- if (!has_complex_design(fit$problem)) list(standard = list(chisq = chisq, scaling = c(1, 1)))
+  tests <- if (!has_complex_design(fit$problem)) list(standard = list(chisq = chisq, scaling = c(1, 1), stretch = 1))
   if (!fit$problem$family$has_rows) return(tests)
   scaling <- (total("saturated", "trace") - c(fit_covariance(fit)$trace, total("baseline", "trace"))) / df
   scaling[df == 0] <- 1
   scaling[scaling <= 0] <- NA
-  c(tests, list(scaled = list(chisq = chisq / scaling, scaling = scaling)))
+  c(tests, list(scaled = list(chisq = chisq / scaling, scaling = scaling, stretch = scaling[1])))
 }
 
 least_squares_tests <- function(fit, groups, df) {
@@ -101,7 +102,7 @@ least_squares_tests <- function(fit, groups, df) {
     c(sum(unlist(Map(squares, groups, implied_moments(model)))) / scaling + (df > 0) * (df - traces[1] / scaling), scaling)
   }
   found <- mapply(test, list(fit, baseline), df)
-  list(scaled = list(chisq = pmax(found[1, ], 0), scaling = found[2, ]))
+  list(scaled = list(chisq = pmax(found[1, ], 0), scaling = found[2, ], stretch = 1))
 }
 
 sample_covariance <- function(group, fit) {
@@ -109,10 +110,10 @@ sample_covariance <- function(group, fit) {
 }
 
 # Each group's moments of the indicators and covariates, under the model.
-implied_moments <- function(fit) {
+implied_moments <- function(fit, given = given_moments(fit)) {
   family <- fit$problem$family
   at <- c(seq_len(family$indicators), family$nodes + seq_len(family$given))
-  moments <- Map(joint_moments, implied_nodes(family, fit$parameters$values), given_moments(fit))
+  moments <- Map(joint_moments, implied_nodes(family, fit$parameters$values), given)
   lapply(moments, function(group) list(center = group$center[at], cov = group$cov[at, at, drop = FALSE]))
 }
 
@@ -130,7 +131,7 @@ test_indices <- function(test, df, group_size, level) {
   chisq <- test$chisq
   excess <- pmax(chisq - df, 0)
   is_testable <- df[1] > 0
-  bounds <- vapply((1 + c(1, -1) * level) / 2, noncentrality, 0, chisq[1], df[1])
+  bounds <- vapply((1 + c(1, -1) * level) / 2, noncentrality, 0, test$stretch * chisq[1], test$stretch * df[1]) / test$stretch
   rmsea <- if (is_testable) sqrt(c(excess[1], bounds) / (df[1] * group_size)) else c(0, 0, 0)
   list(
     chisq = chisq[1], df = df[1], p_value = if (is_testable) stats::pchisq(chisq[1], df[1], lower.tail = FALSE) else NA_real_,

@@ -18,10 +18,16 @@ measure_information <- function(fit, candidates, threads = NULL) {
   result <- call_engine("information", c(fit$problem, request), threads, "Standard errors")
   square <- function(values) matrix(values, sqrt(length(values)))
   clusters <- cluster_count(fit$problem)
+  # A factor model can be undetermined even where the classes are known.
+  ridge <- if (identical(fit$problem$family$name, "factor")) 1e-4 else 0
   list(
     fits = lapply(result$fits, function(one) {
       observed <- square(one$observed)
-      list(observed = observed, complete = square(one$complete), jacobian = matrix(one$jacobian, ncol = ncol(observed)))
+      complete <- square(one$complete)
+      list(
+        observed = observed, complete = complete, yardstick = complete + diag(ridge * diag(complete), nrow(complete)),
+        jacobian = matrix(one$jacobian, ncol = ncol(observed))
+      )
     }),
     outer = square(result$outer) * if (clusters > 0) clusters / (clusters - 1) else 1
   )
@@ -67,7 +73,7 @@ fit_covariance <- function(fit, type = "robust") {
   jacobian <- with_average_proportions(own$jacobian, fit)
   reported <- report_jacobian(jacobian, fit)
   chosen <- switch(type, outer = information$outer, expected = own$complete, own$observed)
-  inverted <- invert_information(chosen, own$complete, reported)
+  inverted <- invert_information(chosen, own$yardstick, reported)
   free <- inverted$inverse
   if (type == "robust") free <- free %*% information$outer %*% free
   covariance <- reported %*% tcrossprod(free, reported)

@@ -30,7 +30,7 @@ lmr_test <- function(fit, model = NULL, classes = NULL, threads = NULL) {
 vuong_test <- function(fit, test, threads) {
   pair <- fit$candidates[c(select_rows(fit, test$classes, test$model), select_rows(fit, test$classes - 1, test$model))]
   information <- measure_information(fit, pair, threads)
-  inverted <- lapply(information$fits, function(one) invert_information(one$observed, one$complete))
+  inverted <- lapply(information$fits, function(one) invert_information(one$observed, one$yardstick))
   is_larger <- seq_len(nrow(information$outer)) <= nrow(inverted[[1]]$inverse)
   signed <- 0 * information$outer
   for (at in 1:2) {

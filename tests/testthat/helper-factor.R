@@ -34,7 +34,7 @@ expect_lavaan <- function(fit, reference, type, label, test = "standard") {
 
 # lavaan's default tolerance leaves errors of 1e-4 and more, so it goes on from where it stopped.
 lavaan_cfa <- function(...) {
-  cfa <- function(...) suppressWarnings(lavaan::cfa(..., optim.force.converged = TRUE, check.gradient = FALSE))
+  cfa <- function(...) suppressWarnings(lavaan::cfa(..., fixed.x = TRUE, optim.force.converged = TRUE, check.gradient = FALSE))
   cfa(..., start = cfa(...), control = list(rel.tol = 1e-14, sing.tol = 1e-20, x.tol = 1e-12))
 }
 

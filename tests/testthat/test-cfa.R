@@ -29,7 +29,7 @@ test_that("one-group models agree with lavaan", {
   fit <- fit_cfa(abilities, pupils(), mean_structure = FALSE, identification = "variance")
   reference <- lavaan_cfa(abilities, pupils(), std.lv = TRUE, information = "observed")
   expect_lavaan(fit, reference, "observed", "unit variances")
-  expect_equal(c(logLik(fit), BIC(fit)), c(lavaan::logLik(reference), lavaan::BIC(reference)))
+  expect_equal(c(logLik(fit), BIC(fit)), c(lavaan::logLik(reference), lavaan::fitMeasures(reference)[["bic"]]))
 })
 
 test_that("groups and invariance agree with lavaan", {
@@ -151,7 +151,9 @@ test_that("unsupported syntax is quoted", {
     "d := a * 2", "a > 0", "g <~ x1 + x2", "x1 | t1", "x1 ~*~ x1", "speed ~ x1:sex", "x1 ~~ lower(0)*x1",
     "speed ~ speed", "x1 ~~ c(1, 2)*x1", "visual =~ x1", "g =~ x1 + 2 x2"
   )
-  for (line in lines) expect_failure_of(fit_cfa(c(abilities, paste(line, "# why")), pupils()), "argument", line)
+  for (line in lines) {
+    expect_error(fit_cfa(c(abilities, paste(line, "# why")), pupils()), line, "latentmix_error_argument", fixed = TRUE)
+  }
   expect_failure_of(fit_cfa(c(abilities, "speed ~ visual", "visual ~ speed"), pupils()), "argument", "loop")
   expect_failure_of(fit_cfa("f =~ x1 + x2 + x33", pupils()), "data", "`x33`")
 })
