@@ -44,7 +44,9 @@ check_factor_fit <- function(fit) {
 complete_factor <- function(problem, options) {
   check_factor_columns(problem)
   problem$family <- add_tables(problem$family, union(1L, options$classes))
-  check_identified(problem$family)
+  # The one-class fit may be there only for NEC, which needs no more than its likelihood.
+  asked <- Filter(function(table) ncol(table$value) %in% options$classes, problem$family$tables)
+  check_identified(replace(problem$family, "tables", list(asked)))
   problem
 }
 

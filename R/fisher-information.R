@@ -7,13 +7,13 @@
 #'
 #' @param object A fit, a [population_model()], or a population as lavaan syntax with a value for every
 #'   term. `relative_efficiency()` needs a factor model with one class, or a result of [fit_cfa()].
-#' @param model For a population with one class: the model that would be fitted, as for [fit_cfa()].
-#' @param ... Further arguments of [fit_cfa()] for `model`, such as `identification` and `estimator`.
+#' @param model The factor model that would be fitted to the population. Syntax with values needs one.
+#' @param ... Further arguments of [fit_cfa()], or for several classes of [fit_fmm()].
 #' @param n The number of rows: by default the fit's, or 1 for a population.
 #' @param type `"observed"`, `"outer"` for the outer product of the scores, or for a factor analysis
 #'   without missing values `"expected"`, which is then the default.
-#' @param seed For a population with several classes, whose information is averaged over 100,000
-#'   simulated rows.
+#' @param seed For a population without a `model` or with several classes, whose information is averaged
+#'   over 100,000 simulated rows.
 #' @return `information()`: a matrix named as in [coef()], without the parameters that others determine,
 #'   such as the last proportion. `relative_efficiency()`: a data frame with each `term` that is free in
 #'   both models, its `estimate`, its variance `with_means` and `without_means`, and their `ratio`.
@@ -26,12 +26,9 @@
 #' information(fit_mixture(faithful$waiting, classes = 2, model = "E", seed = 1))
 #' @export
 information <- function(object, model = NULL, ..., n = NULL, type = NULL, seed = NULL) {
-  fit <- if (is_any_fit(object) || !is.null(model)) {
-    fit_of_moments(object, model, ...)
-  } else {
-    check_no_dots(...)
-    fit_of_many_rows(as_population(object), seed)
-  }
+  population <- if (!is_any_fit(object)) read_population(object)
+  has_moments <- is.null(population) || (!is.null(model) && population$classes == 1)
+  fit <- if (has_moments) fit_of_moments(object, model, ...) else fit_of_many_rows(population, model, seed, ...)
   check_maximum_likelihood(fit)
   choices <- setdiff(if (is_cfa(fit)) covariance_choices(fit) else covariance_types, "robust")
   type <- check_choice(type %||% choices[1], "type", choices)
@@ -72,7 +69,7 @@ fit_of_moments <- function(object, model, ...) {
     return(as_fit(object))
   }
   if (is.null(model)) fail("argument", "A population needs the `model` that would be fitted to it.")
-  population <- as_population(object)
+  population <- read_population(object)
   if (population$classes > 1 || !identical(population$problem$family$name %||% "factor", "factor")) {
     fail("argument", "With `model`, the population must be one normal class.")
   }
@@ -97,13 +94,20 @@ population_moments <- function(population) {
   list(center = unname(moments$center), cov = structure(moments$cov, dimnames = list(names, names)))
 }
 
-# The population's own model, at its true values, on a large sample.
-fit_of_many_rows <- function(population, seed) {
-  if (identical(population$problem$family$name, "factor") && max(table_for(population$problem$family, population$classes)$parameter) == 0) {
-    fail("argument", "Syntax with values does not say what is free. Give `model`, or for a mixture, a fit to many simulated rows.")
+read_population <- function(object) {
+  if (is.character(object)) population_model(object) else as_population(object)
+}
+
+# On a large sample: `model` fitted from the true classes, or else the population's own at its true values.
+fit_of_many_rows <- function(population, model, seed, ...) {
+  frame <- simulate(population, seed = seed, n = min(1e5, limits$simulated_values %/% length(population$variables)))
+  if (!is.null(model)) return(fit_fmm(model, frame, population$classes, ..., starts = attr(frame, "classes")))
+  check_no_dots(...)
+  family <- population$problem$family
+  if (identical(family$name, "factor") && max(table_for(family, population$classes)$parameter) == 0) {
+    fail("argument", "Syntax with values does not say what is free. Give the `model` that would be fitted.")
   }
   fit <- population
-  frame <- simulate(population, seed = seed, n = min(1e5, limits$simulated_values %/% length(population$variables)))
   rows <- c(family_of(fit$problem)$read_rows(frame, fit), list(covariates = design_columns(fit$design, frame)))
   fit$problem[c("weights", "frequencies", "clusters")] <- NULL
   fit$problem[names(rows)] <- rows

@@ -24,8 +24,9 @@
 #' | One step, with a direct effect | `fit_fmm(c(model, "f ~ x"), data, covariates = ~x)` |
 #' | Three steps | `three_step(fit_fmm(model, data), ~x)` |
 #' | Three steps, with a direct effect | `three_step(fit_fmm(c(model, "f ~ x"), data), ~x)` |
+#' | The same, corrected | `three_step(fit_fmm(c(model, "f ~ x"), data, covariates = ~x), ~ x + z, method = "DIF")` |
 #'
-#' The last is biased, since step one leaves out the effect on class: see [three_step_direct()].
+#' Without that correction the effects on class are biased, since step one leaves them out.
 #'
 #' @inheritParams fit_cfa
 #' @inheritParams fit_mixture

@@ -20,6 +20,11 @@ fit_step_three <- function(model, assigned, method, problem) {
     }
     largest <- log_joint[cbind(seq_along(weights), modal_class(log_joint))]
     joint <- exp(log_joint - largest)
+    if (method == "DIF") {
+      joint <- joint * errors[model$is_used, , drop = FALSE]
+      marginal <- pmax(rowSums(joint), 1e-300)
+      return(list(terms = largest + log(marginal), shares = joint / marginal))
+    }
     marginal <- pmax(joint %*% errors, 1e-300)
     shares <- joint * tcrossprod(assignments / marginal, errors)
     list(terms = largest + rowSums(assignments * log(marginal)), shares = shares)

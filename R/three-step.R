@@ -11,12 +11,14 @@
 #' covariances that do not. A categorical outcome has logits against its first level. Rows that lack
 #' an outcome are kept. Intercepts are at covariates of 0, so centre the covariates to get adjusted means.
 #'
-#' @param fit A result of [fit_mixture()] without `covariates`, with at least two classes.
+#' @param fit A result of [fit_mixture()] or [fit_fmm()] without `covariates`, with at least two classes.
 #' @param covariates A one-sided formula of predictors of class.
 #' @param distal The names of outcome columns. Numbers are continuous;
 #'   factors, text and logical values are categorical.
 #' @param method `"ML"` or `"BCH"`. The default is ML for covariates and BCH for outcomes, where
-#'   ML assumes that a continuous outcome is normal within classes.
+#'   ML assumes that a continuous outcome is normal within classes. `"DIF"` is ML with Vermunt and
+#'   Magidson's (2021) correction for covariates that also act on factors or items: `fit` then has those
+#'   as direct effects and as its `covariates`, and the errors of assignment depend on them.
 #' @param assignment `"modal"` puts each row in its most probable class; `"proportional"` spreads
 #'   it by its posterior.
 #' @param se `"corrected"` adds the uncertainty of the fit's own estimates (Bakk, Oberski and
@@ -43,23 +45,23 @@ three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
                        reference = NULL, level = 0.95, data = NULL, slopes = c("equal", "varying")) {
   fit <- as_fit(fit)
   if (!is.null(data)) fit$data <- check_same_rows(as_plain_frame(data), fit$data)
-  check_step_one(fit)
   is_given <- c(covariates = !is.null(covariates), distal = !is.null(distal))
   check_step_three(is_given, !is.null(reference), !missing(slopes))
   settings <- list(
-    method = check_choice(method %||% if (is.null(distal)) "ML" else "BCH", "method", c("ML", "BCH")),
+    method = check_choice(method %||% if (is.null(distal)) "ML" else "BCH", "method", c("ML", "BCH", "DIF")),
     assignment = check_choice(assignment, "assignment", c("modal", "proportional")),
     se = check_choice(se, "se", c("corrected", "fixed")),
     reference = if (is_given[["covariates"]]) check_reference(reference, class_labels(fit)),
     slopes = if (all(is_given)) check_choice(slopes, "slopes", c("equal", "varying"))
   )
+  check_step_one(fit, covariates, settings)
   assigned <- assign_classes(fit, settings)
   models <- step_three_models(fit, covariates, distal, assigned, settings)
   parts <- lapply(models, run_step_three, fit, assigned, settings$method, level)
   combined <- function(name) do.call(rbind, lapply(parts, `[[`, name))
   result <- c(settings, sapply(c("estimates", "overall", "pairwise", "rows"), combined, simplify = FALSE))
   result$membership <- parts[[1]]$membership
-  result$classification <- assigned$errors
+  result$classification <- assigned$table
   result$notes <- unlist(lapply(parts, `[[`, "notes"))
   structure(result, class = "latentmix_three_step")
 }
@@ -105,15 +107,17 @@ check_same_rows <- function(frame, fitted) {
   frame
 }
 
-check_step_one <- function(fit) {
+check_step_one <- function(fit, covariates, settings) {
   if (fit$classes < 2) fail("argument", "`fit` has one class; choose one with more.")
+  if (settings$method == "DIF") return(check_direct_step_one(fit, covariates, settings))
   if (!is.null(fit$problem$covariates) || !is.null(fit$problem$noise)) {
     fail("argument", "`fit` must have no `covariates` and no noise class.")
   }
 }
 
 # Step two: the assignments of the rows that the fit used, the probability of each assignment by
-# true class (`errors`), and how that table moves with the fit's sampling error (`shifts`).
+# true class (`table`), that table or under "DIF" each row's own probabilities (`errors`), and how
+# those move with the fit's sampling error (`shifts`).
 assign_classes <- function(fit, settings) {
   rows <- classified_rows(fit)
   classes <- seq_len(fit$classes)
@@ -127,6 +131,11 @@ assign_classes <- function(fit, settings) {
       "Try `assignment` = \"proportional\", or fewer classes."
     )
   }
+  table <- structure(errors, dimnames = list(class = class_labels(fit), assigned = class_labels(fit)))
+  if (settings$method == "DIF") {
+    table_for <- errors_by_row(fit, rows, shares)
+    errors <- table_for(rows$posterior)
+  }
   shifts <- list()
   if (settings$se == "corrected") {
     packed <- pack_parameters(fit$parameters, fit)
@@ -138,8 +147,7 @@ assign_classes <- function(fit, settings) {
       fail("data", "The classes are too poorly determined for a third step. Try fewer classes.")
     }
   }
-  dimnames(errors) <- list(class = class_labels(fit), assigned = class_labels(fit))
-  c(rows, list(shares = shares, errors = errors, shifts = shifts))
+  c(rows, list(shares = shares, table = table, errors = errors, shifts = shifts))
 }
 
 # The weights and clusters of the rows that reach step three, in the form of a problem.

@@ -86,10 +86,11 @@ every class. For a growth mixture, fix the loadings and the intercepts and free 
    One step, with a direct effect \tab \code{fit_fmm(c(model, "f ~ x"), data, covariates = ~x)} \cr
    Three steps \tab \code{three_step(fit_fmm(model, data), ~x)} \cr
    Three steps, with a direct effect \tab \code{three_step(fit_fmm(c(model, "f ~ x"), data), ~x)} \cr
+   The same, corrected \tab \code{three_step(fit_fmm(c(model, "f ~ x"), data, covariates = ~x), ~ x + z, method = "DIF")} \cr
 }
 
 
-The last is biased, since step one leaves out the effect on class: see \code{\link[=three_step_direct]{three_step_direct()}}.
+Without that correction the effects on class are biased, since step one leaves them out.
 }
 
 \section{Syntax}{

@@ -18,7 +18,7 @@ three_step(
 )
 }
 \arguments{
-\item{fit}{A result of \code{\link[=fit_mixture]{fit_mixture()}} without \code{covariates}, with at least two classes.}
+\item{fit}{A result of \code{\link[=fit_mixture]{fit_mixture()}} or \code{\link[=fit_fmm]{fit_fmm()}} without \code{covariates}, with at least two classes.}
 
 \item{covariates}{A one-sided formula of predictors of class.}
 
@@ -26,7 +26,9 @@ three_step(
 factors, text and logical values are categorical.}
 
 \item{method}{\code{"ML"} or \code{"BCH"}. The default is ML for covariates and BCH for outcomes, where
-ML assumes that a continuous outcome is normal within classes.}
+ML assumes that a continuous outcome is normal within classes. \code{"DIF"} is ML with Vermunt and
+Magidson's (2021) correction for covariates that also act on factors or items: \code{fit} then has those
+as direct effects and as its \code{covariates}, and the errors of assignment depend on them.}
 
 \item{assignment}{\code{"modal"} puts each row in its most probable class; \code{"proportional"} spreads
 it by its posterior.}

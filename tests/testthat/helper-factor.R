@@ -45,7 +45,7 @@ weak_loadings_design <- function(factors, correlation = 0) {
   items <- paste0("y", 1:12)
   names <- paste0("f", seq_len(factors))
   measure <- function(terms) paste(names, "=~", tapply(terms, of, paste, collapse = " + "))
-  pairs <- if (factors > 1) utils::combn(names, 2, paste, collapse = " ~~ %g*")
+  pairs <- if (factors > 1) utils::combn(names, 2, paste, collapse = " ~~ %g*") else character()
   is_later <- duplicated(of)
   free <- list(C1 = is_later, C2 = FALSE, C3 = is_later & of != 1, C4 = is_later & of != 2, C5 = is_later & of != 3)
   if (factors == 1) free$C3 <- 1:12 %% 2 == 0
@@ -59,7 +59,7 @@ weak_loadings_design <- function(factors, correlation = 0) {
     models = c(list(CFA = base), lapply(free[seq_len(factors + 2)], function(is_free) {
       c(base, paste(names, "~ NA*1"), paste(items[!is_free], "~ 0*1"))
     })),
-    weak = sprintf("f%d=~y12", factors)
+    weak = sprintf("f%d=~%s", factors, items[of == factors])
   )
 }
 

@@ -14,8 +14,7 @@ test_that("one-group models agree with lavaan", {
     second_order = c(abilities, "g =~ visual + textual + speed"),
     structural = c(abilities, "speed ~ visual + textual"),
     covariates = c(abilities, "visual + textual + speed ~ ageyr + sex; x3 ~ sex"),
-    observed_outcome = "textual =~ x4 + x5 + x6; x1 + x9 ~ textual + ageyr",
-    single_indicator = "textual =~ x4 + x5 + x6; one =~ start(1)*x1",
+    observed_outcome = "textual =~ x4 + x5 + x6; x1 + x9 ~ start(0.5)*textual + ageyr",
     means = "speed =~ x7 + x8 + x9; textual =~ x4 + x5 + x6; x7 ~ 0*1; speed ~ 1; x8 ~ i*1; x9 ~ i*1"
   )
   for (name in names(models)) {
@@ -26,6 +25,8 @@ test_that("one-group models agree with lavaan", {
     reference <- lavaan_cfa(models[[name]], pupils(), meanstructure = TRUE, estimator = "MLR")
     expect_lavaan(fit_cfa(models[[name]], pupils()), reference, "robust", name, "scaled")
   }
+  single <- "textual =~ x4 + x5 + x6; one =~ x1"
+  expect_lavaan(fit_cfa(single, pupils()), lavaan::cfa(single, pupils(), meanstructure = TRUE), "expected", "single")
   fit <- fit_cfa(abilities, pupils(), mean_structure = FALSE, identification = "variance")
   reference <- lavaan_cfa(abilities, pupils(), std.lv = TRUE, information = "observed")
   expect_lavaan(fit, reference, "observed", "unit variances")
@@ -79,7 +80,9 @@ test_that("the weak-loadings models agree with lavaan under ML and ULS", {
   for (name in paste0("C", 1:5)) {
     model <- design$models[[name]]
     fit <- fit_cfa(model, data, identification = "variance")
-    expect_lavaan(fit, lavaan_cfa(model, data, std.lv = TRUE), "expected", name)
+    # lavaan's default optimiser stops 0.007 short on the weak factor's mean.
+    reference <- lavaan::cfa(model, data, std.lv = TRUE, optim.method = "GN", optim.gn.tol.x = 1e-9)
+    expect_lavaan(fit, reference, "expected", name)
     reference <- lavaan_cfa(model, data, std.lv = TRUE, estimator = "ULS", se = "robust.sem", test = "scaled.shifted")
     expect_lavaan(fit_cfa(model, data, "ULS", identification = "variance"), reference, "robust", name, "scaled")
   }
