@@ -15,7 +15,7 @@ identification_caveat <- function(candidate, problem) {
     min(max(margin_sizes(margin, problem$given)), 2 * candidate$classes) + 1
   }, 0)
   if (meets_kruskal(cells, candidate$classes)) return(NULL)
-  design <- varied_design_rows(problem)
+  design <- varied_design_rows(problem, ceiling(2 * candidate$npar / (prod(cells) - 1)))
   rank <- if (nrow(design) * candidate$npar^3 <= most_rank_work) {
     numeric_rank(pattern_jacobian(margins, cells, candidate$classes, design, candidate$npar + 5))
   } else if (ncol(design) == 1) {
@@ -32,13 +32,15 @@ meets_kruskal <- function(cells, class_count) {
   sum(pmin(groups, class_count)) >= 2 * class_count + 2
 }
 
-# A few standardised rows of the covariates that span them all, or a lone intercept.
-varied_design_rows <- function(problem) {
+# Standardised rows of the covariates that span them all, and at least `count` in all where there are
+# so many. Without covariates, a lone intercept.
+varied_design_rows <- function(problem, count) {
   if (is.null(problem$covariates)) return(matrix(1))
   design <- unique(do.call(cbind, unname(problem$covariates))[row_weights(problem) > 0, , drop = FALSE])
   design <- qr.Q(qr(design, tol = 0))
   spanning <- qr(t(design), LAPACK = TRUE)$pivot[seq_len(ncol(design))]
-  rows <- design[union(spanning, round(seq(1, nrow(design), length.out = 2 * ncol(design)))), , drop = FALSE]
+  spaced <- round(seq(1, nrow(design), length.out = 2 * ncol(design) + count))
+  rows <- design[union(spanning, spaced), , drop = FALSE]
   rows / max(abs(rows))
 }
 
@@ -51,7 +53,7 @@ pattern_jacobian <- function(margins, cells, class_count, design, count) {
   generic <- function(rows, columns) {
     at <- state$drawn + seq_len(rows * columns)
     state$drawn <- max(at)
-    matrix(sin(at^2), rows)
+    matrix((1e5 * sin(at^2)) %% 2 - 1, rows)
   }
   factors <- Map(margin_factors, margins, cells, MoreArgs = list(class_count, count, generic))
   products <- Reduce(`*`, lapply(factors, `[[`, "values"))

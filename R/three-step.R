@@ -62,7 +62,8 @@ three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
   result <- c(settings, sapply(c("estimates", "overall", "pairwise", "rows"), combined, simplify = FALSE))
   result$membership <- parts[[1]]$membership
   result$classification <- assigned$table
-  result$notes <- unlist(lapply(parts, `[[`, "notes"))
+  caveat <- sprintf("The first step is in doubt (%s), and so is this one.", chosen_candidate(fit)$caveat)
+  result$notes <- c(caveat, unlist(lapply(parts, `[[`, "notes")))
   structure(result, class = "latentmix_three_step")
 }
 

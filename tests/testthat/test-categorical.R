@@ -103,10 +103,11 @@ test_that("the rank of the Jacobian finds the models that are known not to be id
   expect_equal(status(c(2, 2), 2), "not identified: 5 parameters, rank 3")
   expect_equal(status(c(3, 3), 2, covariates = ~x), "ok")
   # K binomial classes need 2K - 1 trials.
-  totals <- function(trials) {
-    fit_table(fit_mixture(rowSums(test_items(d = trials)), 3, family = "binomial", trials = trials, seed = 1))
+  for (trials in c(4, 5, 20)) {
+    problem <- fit_mixture(0:trials, 1, family = "binomial", trials = trials)$problem
+    is_identified <- function(k) is.null(identification_caveat(list(classes = k, npar = 2 * k - 1), problem))
+    expect_equal(vapply(2:12, is_identified, TRUE), 2 * (2:12) - 1 <= trials)
   }
-  expect_equal(c(totals(4)$status, totals(5)$status), c("not identified: 5 parameters, rank 4", "ok"))
 })
 
 test_that("bivariate residuals find a dependent pair, and are Pearson's statistic for one class", {
