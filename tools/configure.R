@@ -43,25 +43,30 @@ rust_target <- function() {
   target
 }
 
-# Cargo gets a home of its own, so that it neither reads nor writes the user's.
-unpack_crates <- function() {
-  utils::untar("src/rust/vendor.tar.xz", exdir = "src/rust", tar = "internal")
-  dir.create("src/rust/cargo-home", showWarnings = FALSE)
+# Into cargo's build folder, where it also gets a home of its own, so that the user's is not touched.
+unpack_crates <- function(folder) {
+  dir.create(file.path(folder, "cargo-home"), showWarnings = FALSE, recursive = TRUE)
+  utils::untar("rust/vendor.tar.xz", exdir = folder, tar = "internal")
   writeLines(
     c("[source.crates-io]", "replace-with = 'bundled'", "[source.bundled]", "directory = 'vendor'"),
-    "src/rust/cargo-home/config.toml"
+    file.path(folder, "cargo-home", "config.toml")
   )
 }
 
 rust <- min(version_of("cargo"), version_of("rustc"))
 if (rust < oldest_rust) ask_for_rust(sprintf("Rust %s is too old.", rust))
 target <- rust_target()
-is_bundled <- file.exists("src/rust/vendor.tar.xz")
-if (is_bundled) unpack_crates()
+setwd("src")
+is_bundled <- file.exists("rust/vendor.tar.xz")
+cache <- Sys.getenv("LATENTMIX_TARGET_DIR")
+if (is_bundled) unpack_crates(if (nzchar(cache)) cache else "rust/target")
 
 quoted_path <- function(program) shQuote(chartr("\\", "/", Sys.which(program)), "sh")
 settings <- list(
-  CARGO = c(if (is_bundled) "CARGO_HOME=rust/cargo-home", paste0("RUSTC=", quoted_path("rustc")), quoted_path("cargo")),
+  CARGO = c(
+    if (is_bundled) 'CARGO_HOME="$(TARGET_DIR)/cargo-home"',
+    paste0("RUSTC=", quoted_path("rustc")), quoted_path("cargo")
+  ),
   CARGO_FLAGS = c(
     if (is_bundled) "--offline",
     if (rust >= oldest_rust_with_avx512 && R.version$arch == "x86_64") "--features avx512",
@@ -73,10 +78,10 @@ settings <- list(
     Linux = "-lpthread -ldl -lm -Wl,--gc-sections -Wl,--exclude-libs,ALL",
     "-lpthread -lm"
   ),
-  LEFTOVERS = if (is_bundled) "rust/target rust/vendor rust/cargo-home"
+  LEFTOVERS = if (is_bundled) "rust/target"
 )
 
-file <- if (system_name == "Windows") "src/Makevars.win" else "src/Makevars"
+file <- if (system_name == "Windows") "Makevars.win" else "Makevars"
 makevars <- readLines(paste0(file, ".in"))
 for (name in names(settings)) {
   makevars <- gsub(paste0("@", name, "@"), paste(settings[[name]], collapse = " "), makevars, fixed = TRUE)
