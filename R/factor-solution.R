@@ -32,11 +32,12 @@ standardized_solution <- function(fit, level = 0.95, type = c("robust", "observe
   at <- which(is_shown)[order(row(values)[is_shown])]
   slot <- row(values)[at]
   class <- ifelse(differs[slot], col(values)[at], NA_integer_)
-  new_frame(c(
+  table <- new_frame(c(
     list(term = paste0(family$term[slot], ifelse(is.na(class), "", sprintf("[%s]", class_labels(fit)[class])))),
     lapply(family[c("lhs", "op", "rhs")], `[`, slot), list(class = class_column(fit, class)),
     wald_columns(estimate[at], variance[at], fit$problem), wald_interval(estimate[at], variance[at], level, fit$problem)
   ))
+  as_result_table(table, "Standardised estimates")
 }
 
 # For each class, the nodes' `covariance` given the covariates and their `regressions` on 1 and those.

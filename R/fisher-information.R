@@ -130,10 +130,11 @@ relative_efficiency <- function(object, model = NULL, ..., n = NULL) {
   tables <- lapply(fits, function(one) estimates_with_covariance(one, fit_covariance(one, "expected")))
   variances <- lapply(tables, function(one) one$variance * fits[[1]]$n / row_count_for(object, n))
   at <- match(tables[[2]]$table$term, tables[[1]]$table$term)
-  new_frame(list(
+  table <- new_frame(list(
     term = tables[[2]]$table$term, estimate = tables[[1]]$table$estimate[at], with_means = variances[[1]][at],
     without_means = variances[[2]], ratio = variances[[1]][at] / variances[[2]]
   ))
+  as_result_table(table, "Asymptotic variances")
 }
 
 # The fit's model and estimates on the moments that those imply, with or without the mean structure.

@@ -36,9 +36,12 @@ knit_tables <- function(x, ...) {
 knit_result <- function(x, heading = NULL, notes = NULL) {
   # Sweave-style and HTML sources do not go through Markdown.
   if (!identical(knitr::opts_knit$get("out.format") %||% "markdown", "markdown")) return(knitr::normal_print(x))
+  render <- if (isTRUE(knitr::pandoc_to("docx"))) word_table else markdown_table
   lines <- c(
     "", if (!is.null(heading)) c(markdown_prose(paste0(heading, ".", collapse = " ")), ""),
-    unlist(lapply(result_tables(x), markdown_table)), markdown_list(notes), ""
+    unlist(lapply(result_tables(x), render)), markdown_list(notes), ""
   )
+  # pdflatex does not know this sign.
+  if (knitr::is_latex_output()) lines <- gsub("\u2264", "&#60;=", lines, fixed = TRUE)
   knitr::asis_output(paste(lines, collapse = "\n"))
 }

@@ -59,7 +59,7 @@ draw_profiles <- function(points, fit, title, level, baseline = NULL, limits = N
   labels <- class_labels(fit)[seq_len(fit$classes)]
   count <- nlevels(points$variable)
   is_upright <- count * max(nchar(as_text(levels(points$variable))), 5) <= 60
-  has_panels <- fit$classes > 3 && fit$classes * count > 40
+  has_panels <- count > 1 && (fit$classes > 6 || (fit$classes > 3 && fit$classes * count > 40))
   dodge <- ggplot2::position_dodge(if (has_panels) 0 else min(0.08 * fit$classes, 0.5))
   plot <- new_plot(points, x = "variable", y = "estimate", group = "class") +
     (if (!is.null(baseline)) ggplot2::geom_hline(yintercept = baseline, colour = "grey60")) +

@@ -17,7 +17,7 @@ is_number_column <- function(cells) {
 
 markdown_table <- function(table) {
   cells <- table$cells
-  widths <- pmin(pmax(mapply(function(values, name) max(nchar(c(values, name))), cells, as_text(names(cells))), 3), 30)
+  widths <- pmin(pmax(mapply(function(values, name) max(nchar(c(values, name))), cells, names(cells)), 3), 30)
   rules <- ifelse(vapply(cells, is_number_column, TRUE), "%s:", ":%s")
   row <- function(columns) paste0("| ", do.call(paste, c(unname(columns), sep = " | ")), " |")
   c(

@@ -6,6 +6,7 @@ result_tables <- function(x) {
 }
 
 document_table <- function(caption, cells, note = NULL) {
+  cells <- new_frame(stats::setNames(lapply(cells, as_text), as_text(names(cells))), nrow(cells))
   list(caption = caption, cells = cells, note = if (length(note) > 0) paste(note, collapse = " "))
 }
 
@@ -23,6 +24,7 @@ column_headings <- c(
   modal_count = "Assigned", average_posterior = "Average probability", odds = "Odds of correct assignment",
   replicates = "Replicates", failed = "Failed", collapsed = "Collapsed", scaling = "Scaling", first = "First",
   standardized = "Standardised", test = "Test", chisq = "Chi-square", fit = "Fit", outcome = "Outcome",
+  with_means = "With means", without_means = "Without means", ratio = "Ratio",
   second = "Second", observed = "Observed", implied = "Implied", residual = "Residual"
 )
 
@@ -38,7 +40,9 @@ format_cells <- function(frame) {
   hidden <- c(
     "null_classes", if (all(columns[["status"]] == "ok")) "status", if (all(is.na(columns[["level"]]))) "level",
     if ("odds.ratio" %in% names(columns)) c("statistic", "conf.low", "conf.high"),
+    # A parameter's term spells out these columns.
     if (all(c("kind", "term", "variable") %in% names(columns))) c("class", "kind", "variable", "level"),
+    if (all(c("term", "op") %in% names(columns))) c("class", "lhs", "op", "rhs"),
     if ("lmr_statistic" %in% names(columns)) c("mean", "sd")
   )
   columns <- columns[!names(columns) %in% hidden]

@@ -35,7 +35,7 @@ text_width <- function(text) {
 # The room that each column needs, with its words on one line or wrapped. Numbers are never wrapped.
 column_widths <- function(cells, is_wrapped) {
   widest <- function(values, name) {
-    pieces <- function(text) if (is_wrapped) unlist(strsplit(as_text(text), " ")) else as_text(text)
+    pieces <- function(text) if (is_wrapped) unlist(strsplit(text, " ")) else text
     max(text_width(c(pieces(name), if (is_number_column(values)) values else pieces(values))), 0)
   }
   unname(pmin(mapply(widest, cells, names(cells)), page_width / 3) + 2 * cell_margin + 30)
