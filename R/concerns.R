@@ -3,14 +3,17 @@ fit_concerns <- function(fit) {
   if (is_cfa(fit)) return(cfa_concerns(fit))
   candidate <- chosen_candidate(fit)
   c(
-    edge_concern(fit), search_concern(candidate), size_concerns(candidate, fit$n),
+    edge_concern(fit), search_concern(candidate), size_concerns(fit),
     family_of(fit$problem)$concerns(fit), separation_note(parameter_table(fit)$term[is_separated(fit)]),
     few_clusters_note(fit$problem)
   )
 }
 
 few_clusters_note <- function(problem) {
-  if (cluster_count(problem) %in% 2:29) "With fewer than 30 clusters, standard errors tend to be too small."
+  has_only_units <- is.null(problem$clusters) && !is.null(problem$units)
+  if ((if (has_only_units) sample_size(problem) else cluster_count(problem)) %in% 2:29) {
+    sprintf("With fewer than 30 %s, standard errors tend to be too small.", if (has_only_units) "units" else "clusters")
+  }
 }
 
 missing_code_concerns <- function(fit) {
@@ -45,21 +48,24 @@ search_concern <- function(candidate) {
   )
 }
 
-size_concerns <- function(candidate, n) {
-  proportions <- candidate$parameters$proportions[seq_len(candidate$classes)]
-  is_empty <- candidate$modal_sizes[seq_len(candidate$classes)] == 0
-  is_small <- !is_empty & candidate$classes > 1 & (proportions < 0.01 | proportions * n < 10)
+size_concerns <- function(fit) {
+  classes <- seq_len(fit$classes)
+  proportions <- fit$parameters$proportions[classes]
+  is_empty <- chosen_candidate(fit)$modal_sizes[classes] == 0
+  is_small <- !is_empty & fit$classes > 1 & (proportions < 0.01 | proportions * fit$n < 10)
+  labels <- class_labels(fit)[classes]
+  noun <- case_noun(fit$problem)
   c(
-    sprintf("Class %d is empty: it is not the most probable class of any row.", which(is_empty)),
+    sprintf("Class %s is empty: it is not the most probable class of any %s.", labels[is_empty], noun),
     sprintf(
-      "Class %d is small (%.1f rows, %.1f%%) and may be a few outliers.",
-      which(is_small), n * proportions[is_small], 100 * proportions[is_small]
+      "Class %s is small (%.1f %ss, %.1f%%) and may be a few outliers.",
+      labels[is_small], fit$n * proportions[is_small], noun, 100 * proportions[is_small]
     )
   )
 }
 
 recording_concern <- function(fit) {
-  recording <- fit$recording
+  recording <- lapply(fit$recording, `[`, seq_along(fit$variables))
   is_stepped <- !is.na(recording$step) & recording$step > recording$sd / 4
   is_modelled <- (fit$problem$rounding$step %||% 0) > 0
   is_bounded <- (!is.na(recording$floor) | !is.na(recording$ceiling)) & !is_modelled

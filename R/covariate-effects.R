@@ -66,7 +66,7 @@ odds_ratio_table <- function(rows, estimate, variance, level, problem) {
 
 # The design matrix, weights and class probabilities of the rows that are used.
 membership_rows <- function(fit) {
-  weights <- row_weights(fit$problem)
+  weights <- case_weights(fit$problem)
   design <- do.call(cbind, unname(fit$problem$covariates))[weights > 0, , drop = FALSE]
   probabilities <- class_probabilities(design, fit$parameters$logits)
   list(design = design, weights = weights[weights > 0], probabilities = probabilities)

@@ -60,7 +60,11 @@ evaluate_terms <- function(design, values) {
 
 # What is needed to build the same design matrix again.
 new_design <- function(covariates, frame, is_used) {
-  design <- list(terms = check_covariate_formula(covariates, frame))
+  learn_design(check_covariate_formula(covariates, frame), frame, is_used)
+}
+
+learn_design <- function(terms, frame, is_used) {
+  design <- list(terms = terms)
   values <- covariate_frame(design, frame)
   design$numeric <- names(Filter(is.numeric, values))
   is_used <- is_used & stats::complete.cases(values)
@@ -86,7 +90,7 @@ new_design <- function(covariates, frame, is_used) {
 explain_design_error <- function(code) {
   tryCatch(suppressWarnings(code), error = function(error) {
     if (inherits(error, "latentmix_error")) stop(error)
-    fail("data", "The `covariates` cannot be evaluated: %s", conditionMessage(error))
+    fail("data", "The formula cannot be evaluated: %s", conditionMessage(error))
   })
 }
 

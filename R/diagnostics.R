@@ -27,6 +27,7 @@ diagnostics <- function(fit) {
   dimnames(averages) <- list(modal = names(proportions), class = names(proportions))
   correct <- unname(diag(averages))
   odds <- correct / pmax(1 - correct, 0) / unname(proportions / (1 - proportions))
+  if (!is.null(fit$problem$units)) rows <- classified_rows(fit, weights = row_weights(fit$problem))
   result <- list(
     classes = new_frame(list(
       class = names(proportions), proportion = unname(proportions), modal_count = counts,
@@ -38,9 +39,8 @@ diagnostics <- function(fit) {
   structure(c(result, family_of(fit$problem)$diagnose(fit, rows)), class = "latentmix_diagnostics")
 }
 
-# The posteriors and weights of the rows that the fit used.
-classified_rows <- function(fit, parameters = fit$parameters) {
-  weights <- row_weights(fit$problem)
+# The posteriors and weights of the rows that the fit used; by default, of one row for each unit.
+classified_rows <- function(fit, parameters = fit$parameters, weights = case_weights(fit$problem)) {
   is_used <- weights > 0
   posterior <- evaluate_rows(fit$problem, fit$model, parameters)$posterior
   list(is_used = is_used, weights = weights[is_used], posterior = posterior[is_used, , drop = FALSE])

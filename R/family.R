@@ -5,6 +5,8 @@ family_of <- function(problem) {
   own <- switch(problem$family$name %||% "normal",
     factor = factor_family(),
     independent = independent_family(),
+    regression = regression_family(),
+    skewed = skewed_family(),
     normal = normal_family()
   )
   c(own, family_defaults())
@@ -35,12 +37,18 @@ family_defaults <- function() {
     report = function(packed, fit) packed,
     report_jacobian = function(packed, fit) NULL,
     read_start = function(parameters, problem, options) check_packed_start(parameters, problem),
+    # For all classes' reported parameters, whether each is held at a bound and has no standard error.
+    held = function(fit) FALSE,
+    # The columns of the data from which the indicators are made.
+    data_names = function(fit) fit$variables,
     # The `columns` and `given` of a problem for new rows.
     read_rows = function(frame, fit) list(columns = read_indicators(frame, fit$variables)),
     # The columns of the fit's data from which `given` was made.
     given_names = function(fit) NULL,
     # Simulated columns as the user's data has them.
     decode = function(columns, fit) columns,
+    # With those and their `given` columns, the columns of `data_names`.
+    sources = function(columns, given, fit) columns,
     # For each variable, whether the likelihood is a "density" or a "probability".
     measures = function(problem) rep("density", length(problem$columns)),
     concerns = function(fit) NULL,
@@ -57,6 +65,9 @@ family_defaults <- function() {
 
 # The problem's `columns`, `given` and `family`, and the `models` to fit.
 measure_variables <- function(frame, options) {
+  if (!is.null(options$formula)) return(measure_regression(frame, options))
+  if (!is.null(options$varying)) fail("argument", "`varying` is for the coefficients of a `formula`.")
+  if (!is.null(skewed_distribution(options$family))) return(measure_skewed(frame, options))
   is_normal <- all(tolower(options$family) == "normal") && is.null(options$exposure) && is.null(options$trials)
   if (!is_normal) return(measure_independent(frame, options))
   if (!is.null(names(options$family))) options$variables <- names(families_by_variable(frame, options))

@@ -17,6 +17,12 @@
 #' are missing at random. A row is left out, and counted in the printed fit, if it has no value on
 #' any variable, lacks a covariate, or has a weight of 0.
 #'
+#' @section Units:
+#' With `unit`, it is units that are put into classes, and their rows are independent given the class.
+#' Proportions, entropy, [nobs()] and the sample size in BIC count units. Each row gets its unit's
+#' posterior. `covariates`, the columns for [three_step()], sampling weights and `cluster` need one value
+#' for each unit; a frequency weight says how often its row occurred within the unit.
+#'
 #' @section Constraints:
 #' `constraints` is a list with any of:
 #' * `equal_means`, `equal_variances`: the variables for which all classes share one value, or
@@ -47,6 +53,11 @@
 #'   argument names. The other columns stay with the fit.
 #' @param family The distribution within a class: `"normal"`, `"categorical"`, `"poisson"`, `"negbin"`,
 #'   `"binomial"` or `"lognormal"`; or a vector of these named by variable. See [independent_families].
+#'   Or, for all variables, `"t"` or `"skew_normal"`: see [skewed_families].
+#' @param formula,varying A regression within each class, and a one-sided formula of the terms whose
+#'   coefficients differ between classes. See [regression_mixtures].
+#' @param unit A column's name, or a value for each row. All rows of one unit, such as a speaker or a
+#'   text, are in one class: see below.
 #' @param exposure For Poisson and negative binomial counts, the name of a column such as each text's
 #'   length. It is not logged.
 #' @param trials For binomial variables, the number of trials or the name of a column.
@@ -81,17 +92,22 @@
 #' fit_mixture(airquality, 1:3, "VVI", c("Ozone", "Wind"), covariates = ~Temp, seed = 1)
 #' @export
 fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ..., family = "normal",
-                        exposure = NULL, trials = NULL, covariates = NULL,
+                        formula = NULL, varying = NULL, exposure = NULL, trials = NULL, unit = NULL, covariates = NULL,
                         weights = NULL, weight_type = NULL, cluster = NULL, constraints = NULL,
                         rounding = NULL, starts = NULL, tolerance = 1e-10, seed = NULL, threads = NULL) {
   check_no_dots(...)
   if (missing(data)) fail("argument", "`data` is missing.")
+  if (inherits(data, "formula") || inherits(classes, "formula")) {
+    fail("argument", "Give the data first and name the formula, as in fit_mixture(data, formula = y ~ x).")
+  }
   frame <- as_plain_frame(data)
   options <- list(
     classes = if (!missing(classes)) classes, model = model, variables = variables, is_table = !is.null(dim(data)),
     covariates = covariates, weights = column_or_value(substitute(weights), weights, frame),
     weight_type = weight_type, cluster = column_or_value(substitute(cluster), cluster, frame),
-    family = check_family(family), exposure = column_or_value(substitute(exposure), exposure, frame),
+    formula = formula, varying = varying, unit = column_or_value(substitute(unit), unit, frame),
+    family = check_family(glm_family_name(family)),
+    exposure = column_or_value(substitute(exposure), exposure, frame),
     trials = column_or_value(substitute(trials), trials, frame),
     constraints = constraints, rounding = rounding, starts = starts, tolerance = tolerance, seed = seed,
     threads = threads

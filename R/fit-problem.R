@@ -26,13 +26,15 @@ fit_measured <- function(measured, frame, options, default_classes) {
   new_fit(found, problem, frame, seed, rows$design)
 }
 
-# The problem with its weights, covariates on class and clusters, and the covariates' `design`.
+# The problem with its weights, units, covariates on class and clusters, and the covariates' `design`.
 add_row_design <- function(problem, frame, options) {
   problem <- add_weights(problem, options[["weights"]], options$weight_type, frame)
-  design <- if (!is.null(options$covariates)) new_design(options$covariates, frame, row_weights(problem) > 0)
+  problem <- add_units(problem, options, frame)
+  by_unit <- spread_over_units(frame, options$covariates, problem$units)
+  design <- if (!is.null(options$covariates)) new_design(options$covariates, by_unit, row_weights(problem) > 0)
   check_not_indicators(all.vars(design$terms), names(problem$columns))
-  problem$covariates <- design_columns(design, frame)
-  list(problem = add_clusters(normalize_weights(problem), options$cluster, frame), design = design)
+  problem$covariates <- design_columns(design, by_unit)
+  list(problem = check_units(add_clusters(normalize_weights(problem), options$cluster, frame)), design = design)
 }
 
 # Without `variables`, the indicators are all columns that no other argument names.
@@ -41,7 +43,7 @@ indicator_names <- function(frame, options) {
   check_variables(options$variables %||% names(frame)[!names(frame) %in% unlist(named)], frame)
 }
 
-column_options <- c("covariates", "weights", "cluster")
+column_options <- c("covariates", "weights", "cluster", "unit")
 
 choose_indicators <- function(frame, options) {
   indicators <- read_indicators(frame, indicator_names(frame, options))

@@ -12,7 +12,7 @@
 #'
 #' @section Ways to state one:
 #' * **A fit.** Its estimates become the true values, and its rows supply the covariates. Rows are
-#'   drawn independently, whatever the fit's `cluster`.
+#'   drawn independently, whatever the fit's `cluster`. With `unit`, whole units are drawn, and `n` counts them.
 #' * **lavaan's syntax** with a value on every term, as in `f =~ 0.7*y1 + 0.8*y2`, and one for each
 #'   class where they differ, as in `f ~ c(1.5, 0)*1`. Variances that are left out are 1, and other
 #'   parameters 0.
@@ -22,6 +22,10 @@
 #' * **A list with `variables`**, for the [independent_families]. It holds each variable's
 #'   parameters with a column for each class: a vector of rates or of a binary variable's
 #'   probabilities of 1, or a matrix with a row for each category or parameter.
+#' * **A list with `locations`**, for the [skewed_families], with `scales` (like `variances` or
+#'   `covariances`) and `df` or `slants`.
+#' * **A list with a `formula`**, for [regression_mixtures], with `coefficients` (terms by classes)
+#'   and for a normal outcome `variances`.
 #'
 #' @param model A fit, a factor model or a list of parameters: see below.
 #' @param proportions The classes' proportions; by default equal, or the fit's. With `logits` they
@@ -101,6 +105,7 @@ fitted_population <- function(fit) {
   check_can_simulate(fit$problem[!is_cfa(fit) | names(fit$problem) != "labels"])
   weights <- row_weights(fit$problem)
   population <- fit[c("format_version", "problem", "variables", "model", "classes", "design", "data")]
+  population$data <- spread_over_units(fit$data, fit$design$terms, fit$problem$units)
   population$parameters <- shape_parameters(fit$parameters, fit$problem)
   if (is_cfa(fit) && fit$classes > 1) population <- with_groups(population, fit$group %||% "group", class_labels(fit))
   population$missing <- vapply(fit$problem$columns, function(values) stats::weighted.mean(is.na(values), weights), 0)
@@ -212,7 +217,7 @@ with_design <- function(population, covariates) {
   names <- if (is.character(covariates)) covariates else all.vars(covariates)
   check_not_indicators(names, population$variables)
   population$normal <- union(population$normal, setdiff(names, names(population$data)))
-  population$data <- with_normals(population$data, names)
+  population$data <- with_normals(spread_over_units(population$data, names, population$problem$units), names)
   population$design <- new_design(covariates, population$data, row_weights(population$problem) > 0)
   check_plain_normals(population$design$terms, population$normal)
   population$problem$covariates <- design_columns(population$design, population$data)
@@ -241,7 +246,7 @@ match_identical <- function(values, table, absent = NA_integer_) {
 
 average_proportions <- function(population) {
   columns <- population$problem$covariates
-  weights <- row_weights(population$problem)
+  weights <- case_weights(population$problem)
   normals <- normal_positions(population)[seq_along(columns)]
   if (any(normals > 0)) {
     weights <- rep(1, 50000)
@@ -262,7 +267,8 @@ read_missing_rates <- function(missing, variables) {
 }
 
 population_rounding <- function(rounding, population) {
-  if (!is.null(margins_of(population))) fail("argument", "`rounding` is not for this `family`.")
+  has_counts <- isTRUE(population$problem$family$distribution %in% c("binomial", "poisson"))
+  if (has_counts || !is.null(margins_of(population))) fail("argument", "`rounding` is not for this `family`.")
   variables <- population$variables
   rounding <- read_rounding(rounding, stats::setNames(rep(list(NA_real_), length(variables)), variables), "VVI")
   anchor <- ifelse(is.finite(rounding$floor), rounding$floor, ifelse(is.finite(rounding$ceiling), rounding$ceiling, 0))

@@ -1,7 +1,7 @@
 #' @rdname population_model
 #' @param object A population.
 #' @param nsim The number of samples.
-#' @param n The rows in each sample.
+#' @param n The rows in each sample, or the units if the population has them.
 #' @export
 simulate.latentmix_population <- function(object, nsim = 1, seed = NULL, n, ...) {
   check_no_dots(...)
@@ -14,6 +14,7 @@ simulate.latentmix_population <- function(object, nsim = 1, seed = NULL, n, ...)
 
 check_sample_size <- function(n, population, samples = 1) {
   width <- length(population$variables) + length(population$problem$covariates) + length(population$problem$given) + 2
+  width <- width * row_total(population$problem) / sample_size(population$problem)
   check_count(n, "n", limits$simulated_values %/% (width * samples))
 }
 
@@ -24,6 +25,7 @@ population_request <- function(population, n) {
     size = n, normals = normals, missing = population$missing, rounding = population$rounding,
     pool_ends = if (any(normals == 0)) cumsum(row_weights(population$problem))
   )
+  if (!is.null(population$problem$units)) sampling[c("pool_ends", "unit_rows")] <- unit_pool(population$problem)
   c(population$problem, population[c("model", "parameters")], list(sampling = sampling))
 }
 
@@ -35,7 +37,8 @@ draw_population <- function(population, n, seed, samples = 1) {
 
 sample_frame <- function(draw, population) {
   own <- seq_along(population$variables)
-  columns <- family_of(population$problem)$decode(stats::setNames(draw$table[own], population$variables), population)
+  given <- draw$table[length(own) + length(population$problem$covariates) + seq_along(population$problem$given)]
+  columns <- sampled_columns(draw$table[own], given, draw$units, population)
   conditions <- lapply(population$data, `[`, draw$pool_rows)
   normals <- match(seq_along(population$normal), normal_positions(population))
   conditions[population$normal] <- draw$table[length(own) + normals]

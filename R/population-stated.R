@@ -10,6 +10,12 @@ stated_population <- function(model, pool, options, proportions) {
   if (!is.list(model) || is.data.frame(model) || !rlang::is_dictionaryish(model)) {
     fail("argument", "`model` must be a fit, lavaan syntax, or a list such as `list(means = rbind(a = c(0, 2)))`.")
   }
+  if (!is.null(model[["formula"]])) return(stated_regression(model, frame, options))
+  distribution <- skewed_distribution(options$family)
+  if (!is.null(distribution)) {
+    refuse_options(options, c("exposure", "trials"), "this `family`")
+    return(new_population(stated_skewed(model, nrow(frame), distribution), frame))
+  }
   is_normal <- identical(options$family, "normal") && is.null(model[["variables"]])
   if (is_normal && !is.null(options$exposure %||% options$trials)) {
     fail("argument", "`exposure` and `trials` need a `family` of counts.")

@@ -28,11 +28,12 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
   problem <- fit$problem
   frame <- fit$data
   if (!is.null(newdata)) {
-    frame <- match_new_data(newdata, fit$variables)
+    frame <- match_new_data(newdata, family_of(problem)$data_names(fit))
     if (!is.null(fit$design)) check_new_covariates(fit$design, frame, fit$data)
     rows <- family_of(problem)$read_rows(frame, fit)
     problem[names(rows)] <- rows
-    problem$covariates <- design_columns(fit$design, frame)
+    problem <- read_new_units(problem, frame)
+    problem$covariates <- design_columns(fit$design, spread_over_units(frame, fit$design$terms, problem$units))
     problem$labels <- NULL
   }
   rows <- evaluate_rows(problem, fit$model, fit$parameters)
@@ -49,13 +50,14 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
 
 evaluate_rows <- function(problem, model, parameters) {
   row_count <- length(problem$columns[[1]])
-  problem[c("weights", "frequencies", "clusters")] <- NULL
+  problem <- c(problem[!names(problem) %in% c("weights", "frequencies", "clusters")], unit_evidence(problem))
   rows <- if (sample_size(problem) == 0) {
     list(posterior = rep(NA_real_, row_count * length(parameters$proportions)), log_density = rep(NA_real_, row_count))
   } else {
     call_engine("posterior", c(problem, list(model = model, parameters = parameters)))
   }
   dim(rows$posterior) <- c(row_count, length(parameters$proportions))
+  rows$posterior <- share_posterior(rows$posterior, problem$units)
   rows
 }
 

@@ -14,7 +14,8 @@ fit_heading <- function(fit) {
   candidate <- chosen_candidate(fit)
   family <- family_of(fit$problem)
   is_choice <- length(fit$candidates) > 1 && !is.na(fit$chosen_by)
-  title <- sprintf("%s of %s on %s", family$title(fit), count_of(fit$n, "row"), quote_names(fit$variables, 5))
+  rows <- count_of(row_total(fit$problem), "row")
+  title <- sprintf("%s of %s on %s", family$title(fit), rows, quote_names(fit$variables, 5))
   if (is_cfa(fit)) return(c(title, cfa_heading(fit)))
   c(
     title,

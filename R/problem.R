@@ -4,6 +4,7 @@
 #   given        columns that the classes are conditioned on, such as predictors, likewise
 #   covariates   the design matrix for class membership, likewise
 #   weights      case weights; `frequencies` is TRUE if they count rows
+#   units        whole numbers for the units whose rows share a class: see units.R
 #   clusters     integer codes
 #   labels       known classes counted from 1, with 0 for unknown
 # and these:
@@ -24,6 +25,7 @@ unusable_rows <- function(problem) {
   list(
     `no value on any variable` = if (!has_complete_column) gaps(problem$columns, `&`),
     `a missing covariate` = if (length(conditions) > 0) gaps(conditions, `|`),
+    `no unit` = if (anyNA(problem$units)) is.na(problem$units),
     `a weight of 0` = if (!is.null(problem$weights)) problem$weights == 0
   )
 }
@@ -35,7 +37,12 @@ row_weights <- function(problem) {
   weights
 }
 
+# The number of things that are put into classes: units if there are any, and otherwise rows.
 sample_size <- function(problem) {
+  if (is.null(problem$units)) row_total(problem) else sum(case_weights(problem) > 0)
+}
+
+row_total <- function(problem) {
   first <- problem$columns[[1]]
   if (all(lengths(problem[c("weights", "covariates", "given")]) == 0) && !anyNA(first)) return(length(first))
   if (isTRUE(problem$frequencies)) round(sum(row_weights(problem))) else sum(row_weights(problem) > 0)
@@ -70,6 +77,7 @@ describe_rows <- function(problem) {
     },
     if (missing > 0) paste("Full-information ML with", count_of(missing, "missing value")),
     if (!is.null(problem$weights)) if (problem$frequencies) "Frequency weights" else "Sampling weights",
+    if (!is.null(problem$units)) paste("The rows of each of", count_of(sample_size(problem), "unit"), "share a class"),
     if (!is.null(problem$clusters)) paste("Rows in", count_of(cluster_count(problem), "cluster")),
     if (!is.null(problem$covariates)) paste("Class regressed on", quote_names(names(problem$covariates)[-1])),
     if (!is.null(problem$rounding)) "Interval likelihood for rounded scores",

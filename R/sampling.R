@@ -58,10 +58,10 @@ add_weights <- function(problem, weights, type, frame) {
   problem
 }
 
-# Sampling weights sum to the number of rows that are used.
+# Sampling weights sum to the number of rows, or of units, that are used.
 normalize_weights <- function(problem) {
   if (isFALSE(problem$frequencies) && sample_size(problem) > 0) {
-    problem$weights <- problem$weights * sample_size(problem) / sum(row_weights(problem))
+    problem$weights <- problem$weights * sample_size(problem) / sum(case_weights(problem))
   }
   problem
 }
@@ -79,5 +79,5 @@ add_clusters <- function(problem, cluster, frame) {
 
 # Resampling lists every case, so frequencies cannot be endless.
 check_resample_size <- function(problem) {
-  check_count(sample_size(problem), "weights", limits$simulated_values %/% (10 * length(problem$columns)))
+  check_count(row_total(problem), "weights", limits$simulated_values %/% (10 * length(problem$columns)))
 }

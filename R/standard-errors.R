@@ -39,11 +39,17 @@ estimates_with_covariance <- function(fit, covariance) {
   at <- as.integer(rownames(table))
   is_unknown <- covariance$is_unidentified[at] | is.na(table$estimate)
   matrix <- covariance$covariance[at, at, drop = FALSE]
-  matrix[is_unknown, ] <- NA
-  matrix[, is_unknown] <- NA
+  is_held <- table$term %in% held_terms(fit)
+  matrix[is_unknown | is_held, ] <- NA
+  matrix[, is_unknown | is_held] <- NA
   dimnames(matrix) <- list(table$term, table$term)
   variance <- pmax(unname(diag(matrix)), 0)
-  list(table = table, covariance = matrix, variance = variance, unidentified = table$term[is_unknown])
+  list(table = table, covariance = matrix, variance = variance, unidentified = table$term[is_unknown & !is_held])
+}
+
+held_terms <- function(fit) {
+  table <- parameter_table(fit)
+  table$term[!table$kind %in% c("proportion", "logit")][family_of(fit$problem)$held(fit)]
 }
 
 warn_unidentified <- function(estimates) {

@@ -31,7 +31,7 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
     effects = if (has_effects) logit_effects(fit, covariance, reference, 0.95),
     reference = check_reference(reference, class_labels(fit)),
     concerns = c(
-      fit_concerns(fit), if (!has_errors) conditionMessage(covariance),
+      fit_concerns(fit), shape_concern(fit), if (!has_errors) conditionMessage(covariance),
       unidentified_note(setdiff(estimates$unidentified, table$term[is.na(table$estimate)]))
     )
   )

@@ -45,6 +45,7 @@ three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
                        reference = NULL, level = 0.95, data = NULL, slopes = c("equal", "varying")) {
   fit <- as_fit(fit)
   if (!is.null(data)) fit$data <- check_same_rows(as_plain_frame(data), fit$data)
+  for (columns in list(covariates, distal)) fit$data <- spread_over_units(fit$data, columns, fit$problem$units)
   is_given <- c(covariates = !is.null(covariates), distal = !is.null(distal))
   check_step_three(is_given, !is.null(reference), !missing(slopes))
   settings <- list(

@@ -58,7 +58,7 @@ glance.latentmix_fit <- function(x, ...) {
 #' @export
 augment.latentmix_fit <- function(x, data = NULL, newdata = NULL, ...) {
   check_no_dots(...)
-  frame <- match_new_data(newdata %||% data %||% x$data, x$variables)
+  frame <- match_new_data(newdata %||% data %||% x$data, family_of(x$problem)$data_names(x))
   probabilities <- predict(x, newdata %||% data, type = "posterior")
   class <- modal_class(probabilities)
   frame$.class <- factor(class, seq_len(ncol(probabilities)), colnames(probabilities))

@@ -7,7 +7,7 @@
 \usage{
 densityMclust(data, ..., plot = TRUE)
 
-\method{predict}{latentmix_densityMclust}(
+predict.latentmix_densityMclust(
   object,
   newdata,
   what = c("dens", "cdens", "z"),

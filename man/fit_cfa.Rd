@@ -6,7 +6,12 @@
 \alias{fit_cfa}
 \title{Confirmatory factor analysis}
 \usage{
-\method{predict}{latentmix_cfa}(object, newdata = NULL, type = c("scores", "density"), ...)
+predict.latentmix_cfa(
+  object,
+  newdata = NULL,
+  type = c("scores", "density"),
+  ...
+)
 
 \method{augment}{latentmix_cfa}(x, data = NULL, newdata = NULL, ...)
 

@@ -11,8 +11,11 @@ fit_mixture(
   variables = NULL,
   ...,
   family = "normal",
+  formula = NULL,
+  varying = NULL,
   exposure = NULL,
   trials = NULL,
+  unit = NULL,
   covariates = NULL,
   weights = NULL,
   weight_type = NULL,
@@ -39,12 +42,19 @@ argument names. The other columns stay with the fit.}
 \item{...}{Must be empty.}
 
 \item{family}{The distribution within a class: \code{"normal"}, \code{"categorical"}, \code{"poisson"}, \code{"negbin"},
-\code{"binomial"} or \code{"lognormal"}; or a vector of these named by variable. See \link{independent_families}.}
+\code{"binomial"} or \code{"lognormal"}; or a vector of these named by variable. See \link{independent_families}.
+Or, for all variables, \code{"t"} or \code{"skew_normal"}: see \link{skewed_families}.}
+
+\item{formula, varying}{A regression within each class, and a one-sided formula of the terms whose
+coefficients differ between classes. See \link{regression_mixtures}.}
 
 \item{exposure}{For Poisson and negative binomial counts, the name of a column such as each text's
 length. It is not logged.}
 
 \item{trials}{For binomial variables, the number of trials or the name of a column.}
+
+\item{unit}{A column's name, or a value for each row. All rows of one unit, such as a speaker or a
+text, are in one class: see below.}
 
 \item{covariates}{A one-sided formula of columns that predict class: see \code{\link[=covariate_effects]{covariate_effects()}}.}
 
@@ -98,6 +108,14 @@ the covariances vary, and \code{"equal_covariances"}, in which only the variance
 Every observed value is used, by full-information maximum likelihood, which assumes that values
 are missing at random. A row is left out, and counted in the printed fit, if it has no value on
 any variable, lacks a covariate, or has a weight of 0.
+}
+
+\section{Units}{
+
+With \code{unit}, it is units that are put into classes, and their rows are independent given the class.
+Proportions, entropy, \code{\link[=nobs]{nobs()}} and the sample size in BIC count units. Each row gets its unit's
+posterior. \code{covariates}, the columns for \code{\link[=three_step]{three_step()}}, sampling weights and \code{cluster} need one value
+for each unit; a frequency weight says how often its row occurred within the unit.
 }
 
 \section{Constraints}{

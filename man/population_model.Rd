@@ -50,7 +50,8 @@ floor, or else the ceiling or 0.}
 names of \code{proportions} are its levels.}
 
 \item{family}{The distribution within a class: \code{"normal"}, \code{"categorical"}, \code{"poisson"}, \code{"negbin"},
-\code{"binomial"} or \code{"lognormal"}; or a vector of these named by variable. See \link{independent_families}.}
+\code{"binomial"} or \code{"lognormal"}; or a vector of these named by variable. See \link{independent_families}.
+Or, for all variables, \code{"t"} or \code{"skew_normal"}: see \link{skewed_families}.}
 
 \item{exposure}{For Poisson and negative binomial counts, the name of a column such as each text's
 length. It is not logged.}
@@ -63,7 +64,7 @@ length. It is not logged.}
 
 \item{seed}{A whole number. By default one is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} works.}
 
-\item{n}{The rows in each sample.}
+\item{n}{The rows in each sample, or the units if the population has them.}
 }
 \value{
 \code{population_model()}: a \code{latentmix_population}, whose true values \code{\link[=coef]{coef()}} gives.
@@ -78,7 +79,7 @@ A population is a model with a value for every parameter. \code{\link[=run_study
 
 \itemize{
 \item \strong{A fit.} Its estimates become the true values, and its rows supply the covariates. Rows are
-drawn independently, whatever the fit's \code{cluster}.
+drawn independently, whatever the fit's \code{cluster}. With \code{unit}, whole units are drawn, and \code{n} counts them.
 \item \strong{lavaan's syntax} with a value on every term, as in \code{f =~ 0.7*y1 + 0.8*y2}, and one for each
 class where they differ, as in \code{f ~ c(1.5, 0)*1}. Variances that are left out are 1, and other
 parameters 0.
@@ -88,6 +89,10 @@ each class). Variances are 1 by default.
 \item \strong{A list with \code{variables}}, for the \link{independent_families}. It holds each variable's
 parameters with a column for each class: a vector of rates or of a binary variable's
 probabilities of 1, or a matrix with a row for each category or parameter.
+\item \strong{A list with \code{locations}}, for the \link{skewed_families}, with \code{scales} (like \code{variances} or
+\code{covariances}) and \code{df} or \code{slants}.
+\item \strong{A list with a \code{formula}}, for \link{regression_mixtures}, with \code{coefficients} (terms by classes)
+and for a normal outcome \code{variances}.
 }
 }
 

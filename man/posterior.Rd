@@ -7,7 +7,12 @@
 \usage{
 posterior(fit)
 
-\method{predict}{latentmix_fit}(object, newdata = NULL, type = c("class", "posterior", "density"), ...)
+predict.latentmix_fit(
+  object,
+  newdata = NULL,
+  type = c("class", "posterior", "density"),
+  ...
+)
 }
 \arguments{
 \item{fit, object}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}

@@ -13,7 +13,7 @@
 
 \item{seed}{A whole number. By default one is drawn from R's generator, so \code{\link[=set.seed]{set.seed()}} works.}
 
-\item{n}{The rows in each sample; by default as many as were fitted.}
+\item{n}{The rows in each sample, or with \code{unit} the units; by default as many as were fitted.}
 
 \item{...}{Must be empty.}
 }

@@ -7,11 +7,16 @@
 \alias{icl}
 \title{Summaries and predictions of mclust-style fits}
 \usage{
-\method{summary}{latentmix_Mclust}(object, classification = TRUE, parameters = FALSE, ...)
+summary.latentmix_Mclust(
+  object,
+  classification = TRUE,
+  parameters = FALSE,
+  ...
+)
 
-\method{predict}{latentmix_Mclust}(object, newdata, ...)
+predict.latentmix_Mclust(object, newdata, ...)
 
-\method{logLik}{latentmix_Mclust}(object, ...)
+logLik.latentmix_Mclust(object, ...)
 
 icl(object, ...)
 }

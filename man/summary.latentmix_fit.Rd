@@ -4,7 +4,12 @@
 \alias{summary.latentmix_fit}
 \title{Summarise a fit}
 \usage{
-\method{summary}{latentmix_fit}(object, type = c("robust", "observed", "outer"), reference = NULL, ...)
+summary.latentmix_fit(
+  object,
+  type = c("robust", "observed", "outer"),
+  reference = NULL,
+  ...
+)
 }
 \arguments{
 \item{object}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}

@@ -5,7 +5,7 @@
 \alias{confint.latentmix_fit}
 \title{Standard errors and confidence intervals}
 \usage{
-\method{vcov}{latentmix_fit}(object, type = c("robust", "observed", "outer"), ...)
+vcov.latentmix_fit(object, type = c("robust", "observed", "outer"), ...)
 
 \method{confint}{latentmix_fit}(
   object,

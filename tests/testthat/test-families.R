@@ -48,6 +48,37 @@ family_rows <- list(
     },
     family = c("normal", "categorical", "poisson", "lognormal"), model = "VVI"
   ),
+  t = family_row(
+    function(class, ...) {
+      stretch <- sqrt(5 / rchisq(length(class), 5))
+      columns_of(2, function() 3.5 * class + stretch * rnorm(length(class)))
+    },
+    family = "t", model = "EEE"
+  ),
+  skew_normal = family_row(
+    function(class, ...) columns_of(1, function() 3 * class + abs(rnorm(length(class))) + rnorm(length(class), 0, 0.3)),
+    family = "skew_normal", model = "E"
+  ),
+  regression = family_row(
+    function(class, x, ...) list(v1 = rnorm(length(class), 3 * class + c(0.5, 1)[class] * x, 0.8)),
+    formula = v1 ~ x, model = "E"
+  ),
+  poisson_regression = family_row(
+    function(class, size, x) list(v1 = rpois(length(class), size * c(0.3, 0.9)[class] * exp(0.3 * x))),
+    formula = v1 ~ x, family = "poisson", exposure = "size", varying = ~1
+  ),
+  binomial_regression_by_unit = family_row(
+    function(class, size, x) list(v1 = rbinom(length(class), size, plogis(c(-0.4, 0.4)[class] * (1 + x)))),
+    formula = v1 ~ x, family = "binomial", trials = "size", unit = "case"
+  ),
+  normal_by_unit = family_row(
+    function(class, ...) columns_of(2, function() rnorm(length(class), 1.5 * class)),
+    model = "VVV", unit = "case"
+  ),
+  poisson_by_unit = family_row(
+    function(class, ...) columns_of(2, function() rpois(length(class), c(2, 5)[class])),
+    family = "poisson", unit = "case"
+  ),
   factor = family_row(
     function(class, ...) {
       trait <- rnorm(length(class), 3.5 * class)

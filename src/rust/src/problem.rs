@@ -26,13 +26,17 @@ impl<'a, F: Family> Problem<'a, F> {
         let is_lenient =
             request.optional("guard", Fields::text)?.is_some_and(|guard| guard == "singular");
         let given = request.optional("given", Fields::columns)?.unwrap_or_default();
+        let weights = request.optional("weights", Fields::numbers)?;
+        let has_frequencies = request.optional("frequencies", Fields::flag)?.unwrap_or(false);
         Ok(Self {
             input: Input {
                 given: given.len(),
                 columns: [request.columns("columns")?, given].concat(),
                 is_raw: request.optional("raw", Fields::flag)?.unwrap_or(false),
                 labels: request.optional("labels", Fields::numbers)?,
-                weights: request.optional("weights", Fields::numbers)?,
+                weights,
+                units: request.optional("units", Fields::numbers)?,
+                unit_weights: weights.filter(|_| !has_frequencies),
                 covariates: request.optional("covariates", Fields::columns)?.unwrap_or_default(),
                 rounding: request
                     .optional("rounding", Fields::list)?
@@ -42,7 +46,7 @@ impl<'a, F: Family> Problem<'a, F> {
             },
             settings: F::settings(request)?,
             clusters: request.optional("clusters", Fields::counts)?,
-            has_frequencies: request.optional("frequencies", Fields::flag)?.unwrap_or(false),
+            has_frequencies,
             membership: Membership {
                 equal: request.optional("equal", Fields::flag)?.unwrap_or(false),
                 noise: request.optional("noise", Fields::number)?,

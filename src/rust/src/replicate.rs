@@ -20,6 +20,7 @@ pub fn simulate<F: Family>(request: &Fields, job: &Job) -> Outcome {
         rows: frame.count("rows")?,
         covariates: frame.optional("covariates", Fields::columns)?.unwrap_or_default(),
         given: frame.optional("given", Fields::columns)?.unwrap_or_default(),
+        units: frame.optional("units", Fields::numbers)?,
     };
     let samples = job.run(|monitor| {
         let data = problem.data();

@@ -44,6 +44,7 @@ pub fn draw<F: Family>(request: &Fields, job: &Job) -> Outcome {
         list!(
             classes = from_one(&draw.classes),
             pool_rows = from_one(&draw.pool_rows),
+            units = draw.units.unwrap_or_default(),
             table = List::from_values(draw.table)
         )
     };
@@ -111,6 +112,7 @@ impl<'a, F: Family> Population<'a, F> {
             covariates: sources,
             normal_count: normals.iter().copied().max().unwrap_or(0),
             pool_ends: fields.optional("pool_ends", Fields::numbers)?.unwrap_or_default(),
+            unit_rows: fields.optional("unit_rows", Fields::columns)?.unwrap_or_default(),
             missing: fields.numbers("missing")?,
             recording: recording.transpose()?.unwrap_or_default(),
         };

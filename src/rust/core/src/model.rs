@@ -92,7 +92,7 @@ impl<C: Component> Mixture<C> {
 
 impl<'a, C: Component> Model<'a, C> {
     pub fn new(data: &'a Data, component: C, membership: Membership) -> Self {
-        Self { data, component, membership, logit: Logit::new(data) }
+        Self { data, component, membership, logit: Logit::new(data.classified()) }
     }
 
     pub fn for_data<'b>(&self, data: &'b Data) -> Model<'b, C> {
@@ -194,7 +194,8 @@ impl<'a, C: Component> Model<'a, C> {
                 logit.apply_bound(&step[width..end], &mut out[width..end]);
             }
             None => {
-                (0..width).for_each(|k| out[k] = total * total * step[k] / sizes[k].max(1e-100))
+                let members = self.data.classified().total_weight();
+                (0..width).for_each(|k| out[k] = members * total * step[k] / sizes[k].max(1e-100))
             }
         }
         end

@@ -3,6 +3,8 @@
 pub mod factor;
 mod independent;
 mod normal;
+mod regression;
+mod skewed;
 
 pub use normal::is_nested;
 
@@ -101,6 +103,8 @@ macro_rules! for_family {
                 $($function)::+::<component::independent::Independent>($($argument),*)
             }
             Some("factor") => $($function)::+::<component::factor::Factor>($($argument),*),
+            Some("regression") => $($function)::+::<component::regression::Regression>($($argument),*),
+            Some("skewed") => $($function)::+::<component::skewed::Skewed>($($argument),*),
             Some(name) => Err($crate::job::Failure::Request(format!("unknown family `{name}`"))),
         }
     }};

@@ -6,6 +6,8 @@
 pub mod factor;
 pub mod gaussian;
 pub mod independent;
+pub mod regression;
+pub mod skewed;
 
 use crate::data::{Block, Data};
 use crate::random::Generator;
@@ -174,6 +176,12 @@ pub trait Searchable: Component {
 
     /// How unlike two classes are; 0 for equal ones.
     fn divergence(&self, pair: [&Self::Class; 2]) -> f64;
+
+    /// Where one class alone has several maxima, or needs a start of its own kind: the starts, each
+    /// of which is climbed to its end.
+    fn one_class_starts(&self, _data: &Data) -> Vec<Self::Class> {
+        Vec::new()
+    }
 
     /// A class around a row, whose variances are `spread` times those of `like`, or of the data.
     fn class_at(&self, row: &[f64], like: Option<&Self::Class>, spread: f64) -> Self::Class;

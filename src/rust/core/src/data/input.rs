@@ -20,6 +20,11 @@ pub struct Input<'a> {
     pub is_raw: bool,
     /// Non-negative case weights.
     pub weights: Option<&'a [f64]>,
+    /// Whole numbers for the units whose rows share a class, and with it covariates and a label.
+    pub units: Option<&'a [f64]>,
+    /// The factor of each row's weight that belongs to its whole unit. The rest counts how often
+    /// the row occurs in the unit.
+    pub unit_weights: Option<&'a [f64]>,
     /// Known classes counted from 1, with 0 for unknown.
     pub labels: Option<&'a [f64]>,
     /// The design matrix for class membership, beginning with its column of ones.
@@ -43,7 +48,11 @@ impl Input<'_> {
         let is_usable = |&row: &usize| {
             self.weight(row) > 0.0
                 && indicators.iter().any(|column| !column[row].is_nan())
-                && given.iter().chain(&self.covariates).all(|column| !column[row].is_nan())
+                && given
+                    .iter()
+                    .chain(&self.covariates)
+                    .chain(&self.units)
+                    .all(|column| !column[row].is_nan())
         };
         (0..self.row_count()).filter(is_usable).map(|row| row as u32).collect()
     }
@@ -56,7 +65,7 @@ impl Input<'_> {
     /// sorted by which variables are missing, and then by value.
     pub(super) fn distinct_rows(&self, usable: &[u32]) -> (Vec<u32>, Vec<u32>) {
         let keys = self.columns.iter().chain(&self.covariates).copied();
-        let keys: Vec<&[f64]> = keys.chain(self.labels).collect();
+        let keys: Vec<&[f64]> = keys.chain(self.labels).chain(self.units).collect();
         let has_gaps = self.columns.iter().any(|column| column.iter().any(|x| x.is_nan()));
         let by_value = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or(Ordering::Equal);
         // Carrying the first key avoids a cache miss in nearly every comparison.

@@ -3,12 +3,14 @@
 //!
 //! Sorting makes every result independent of the order of the input rows.
 
+mod grouping;
 mod input;
 mod neighborhoods;
 mod sample;
 mod scale;
 mod units;
 
+pub use grouping::Grouping;
 pub use input::Input;
 pub use neighborhoods::Neighborhood;
 pub use scale::{Rounding, Scale};
@@ -42,6 +44,7 @@ pub struct Data {
     covariates: Option<Table>,
     covariate_count: usize,
     row_of_input: Vec<u32>,
+    grouping: Option<Box<Grouping>>,
     neighborhoods: OnceLock<Vec<Vec<Neighborhood>>>,
 }
 
@@ -139,18 +142,22 @@ impl Data {
             positions,
             scales,
             row_of_input,
+            grouping: None,
             neighborhoods: OnceLock::new(),
         };
-        data.with_weights(&weights)
+        let data = data.with_weights(&weights);
+        Self { grouping: Grouping::new(input, &sources, &data).map(Box::new), ..data }
     }
 
-    /// The same stored rows with other weights, which may be zero.
+    /// The same stored rows with other weights, which may be zero. A unit's rows must all be
+    /// weighted up or down alike.
     pub fn with_weights(mut self, weights: &[f64]) -> Self {
         for (&position, &weight) in self.positions.iter().zip(weights) {
             self.weights.set(position as usize, 0, weight);
         }
         self.total_weight = weights.iter().sum();
         self.has_unit_weights = weights.iter().all(|&weight| weight == 1.0);
+        self.grouping = self.grouping.map(|grouping| Box::new(grouping.with_row_weights(weights)));
         self
     }
 
@@ -222,6 +229,11 @@ impl Data {
     fn centered(&self, row: usize, variable: usize) -> f64 {
         let stored = self.values.get(self.positions[row] as usize, variable);
         if self.is_raw { stored - self.scales[variable].center } else { stored }
+    }
+
+    /// A stored row as its block has it.
+    pub fn centered_row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
+        self.values.row(self.positions[row] as usize)
     }
 
     /// A stored row in the user's units, with a variable's median where it is missing.

@@ -10,7 +10,7 @@ pub struct Units {
 }
 
 impl Units {
-    /// A unit is a cluster, or else an input row. A frequency weight makes copies of a row,
+    /// A unit is a cluster, or else the rows that share a class, or else an input row. A frequency weight makes copies of a row,
     /// whereas a sampling weight makes one row count for more.
     pub fn new(
         data: &Data,
@@ -19,13 +19,16 @@ impl Units {
         are_frequencies: bool,
     ) -> Self {
         let mut inputs: Vec<(usize, usize)> = data.inputs().collect();
-        let unit_of =
-            |&(input, _): &(usize, usize)| clusters.map_or(input, |clusters| clusters[input]);
+        let unit_of = |&(input, row): &(usize, usize)| match (clusters, data.grouping()) {
+            (Some(clusters), _) => clusters[input],
+            (None, Some(_)) => data.unit_of(row),
+            (None, None) => input,
+        };
+        let has_copies = are_frequencies && clusters.is_none() && data.grouping().is_none();
         inputs.sort_by_key(unit_of);
         let (mut members, mut units) = (Vec::new(), Vec::new());
         for unit in inputs.chunk_by(|a, b| unit_of(a) == unit_of(b)) {
-            let copies =
-                if are_frequencies && clusters.is_none() { input.weight(unit[0].0) } else { 1.0 };
+            let copies = if has_copies { input.weight(unit[0].0) } else { 1.0 };
             members.extend(unit.iter().map(|&(at, row)| (row, input.weight(at) / copies)));
             units.push((members.len(), copies));
         }

@@ -1,4 +1,4 @@
-//! How cleanly a mixture sorts the rows, without storing their posteriors.
+//! How cleanly a mixture sorts the rows, or their units, without storing their posteriors.
 
 use super::Pass;
 use crate::component::{Collapse, Component};
@@ -25,8 +25,14 @@ impl Classification {
     ) -> Result<Self, Collapse> {
         let modal_sizes = vec![0.0; mixture.proportions.len()];
         let mut totals = Self { entropy: 0.0, modal_entropy: 0.0, modal_sizes };
+        let classified = model.data.classified();
+        let mut is_counted = vec![false; classified.row_count()];
         Pass::new(model, mixture.class_count(), monitor).for_each_row(mixture, |row| {
-            let weight = model.data.weight(row.row);
+            let unit = model.data.unit_of(row.row);
+            if std::mem::replace(&mut is_counted[unit], true) {
+                return;
+            }
+            let weight = classified.weight(unit);
             let (mut modal, mut largest_log) = (0, f64::MIN);
             for (k, &probability) in row.posterior.iter().enumerate() {
                 if probability > NEGLIGIBLE {

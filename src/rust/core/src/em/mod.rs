@@ -1,8 +1,10 @@
 //! The one EM driver. The likelihood never falls: an accelerated step is kept only if it rises.
 
 mod classification;
+mod classifier;
 mod pass;
 mod quasi_newton;
+mod units;
 
 pub use classification::Classification;
 pub use pass::{Pass, Results, RowPosterior};
@@ -231,11 +233,11 @@ impl<'a, C: Component> Climber<'a, C> {
         point.log_prior = component.log_prior(&point.mixture.classes, &mut self.pass.work);
         point.objective = log_likelihood + point.log_prior;
         self.iterations += 1;
-        let Results { sizes, sums, logit: logit_pass, work } = self.pass.results();
-        check_sizes(&sizes[..point.mixture.class_count()])?;
+        let Results { sizes, members, sums, logit: logit_pass, work } = self.pass.results();
+        check_sizes(&members[..point.mixture.class_count()])?;
         component.maximize(sums, sizes, &point.mixture.classes, &mut point.next.classes, work)?;
         point.sizes.copy_from_slice(sizes);
-        point.next.proportions.copy_from_slice(sizes);
+        point.next.proportions.copy_from_slice(members);
         membership.constrain(&mut point.next.proportions);
         if let (Some(logit), Some(pass)) = (logit, logit_pass) {
             logit.maximize(&pass.gradient, &point.mixture.logits, &mut point.next.logits);
@@ -257,7 +259,15 @@ impl<'a, C: Component> Climber<'a, C> {
         let end = model.apply_membership_information(&point.sizes, em_step, gradient);
         let (step, out) = (&em_step[end..], &mut gradient[end..]);
         model.component.step_gradient(&point.sizes, step, out, &mut self.pass.work);
-        if let (Some(logit), Some(pass)) = (&model.logit, self.pass.results().logit) {
+        let Results { sizes, members, logit: logit_pass, .. } = self.pass.results();
+        if model.data.grouping().is_some() {
+            // The proportions' information comes from each class's units, not from its rows.
+            let per_row = model.data.classified().total_weight() / model.data.total_weight();
+            for ((gradient, size), members) in gradient.iter_mut().zip(sizes).zip(members) {
+                *gradient *= per_row * size / members;
+            }
+        }
+        if let (Some(logit), Some(pass)) = (&model.logit, logit_pass) {
             let logits = point.sizes.len()..point.sizes.len() + pass.gradient.len();
             logit.newton_step(pass, &mut em_step[logits.clone()]);
             gradient[logits].copy_from_slice(&pass.gradient);

@@ -1,13 +1,14 @@
 //! The E-step: log-densities, posteriors and sufficient statistics in one pass, block by block.
 
+use super::classifier::{Classifier, Classify, Prior};
+use super::units::UnitPass;
 use crate::component::{Collapse, Component, Shares};
 use crate::data::Block;
 use crate::linalg::add_scaled;
-use crate::membership::Softmax;
 use crate::membership::logit::LogitPass;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
-use crate::simd::{self, Table};
+use crate::simd;
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -24,23 +25,22 @@ pub struct Pass<'a, C: Component> {
     monitor: &'a Monitor,
     log_proportions: Vec<f64>,
     shards: Vec<Shard<C>>,
+    units: Option<UnitPass<'a>>,
 }
 
 struct Shard<C: Component> {
     blocks: Range<usize>,
-    posteriors: Table,
-    rows: Table,
+    classifier: Classifier,
     scratch: C::Scratch,
-    logit: Option<LogitPass>,
-    block_sizes: Vec<f64>,
-    log_likelihood: f64,
-    sizes: Vec<f64>,
     sums: Vec<f64>,
 }
 
 /// What a pass gathered, and the workspace for the M-step.
 pub struct Results<'a, C: Component> {
+    /// The rows in each class.
     pub sizes: &'a [f64],
+    /// The units in each class, where rows share their class; otherwise `sizes`.
+    pub members: &'a [f64],
     pub sums: &'a [f64],
     pub logit: Option<&'a mut LogitPass>,
     pub work: &'a mut C::Workspace,
@@ -49,7 +49,9 @@ pub struct Results<'a, C: Component> {
 /// What one stored row says about the classes.
 pub struct RowPosterior<'a> {
     pub row: usize,
+    /// That of its unit, if it has one.
     pub posterior: &'a [f64],
+    /// That of the row on its own.
     pub log_likelihood: f64,
 }
 
@@ -61,17 +63,14 @@ impl<'a, C: Component> Pass<'a, C> {
         let shard_count = (block_count / BLOCKS_PER_SHARD).clamp(1, MOST_SHARDS);
         let shard = |index| Shard {
             blocks: index * block_count / shard_count..(index + 1) * block_count / shard_count,
-            posteriors: data.block_table(width),
-            rows: data.block_table(1),
+            classifier: Classifier::new(data, model.logit.as_ref(), width),
             scratch: model.component.scratch(data, class_count),
-            logit: model.logit.as_ref().map(|logit| logit.pass(data, class_count)),
-            block_sizes: vec![0.0; width],
-            log_likelihood: 0.0,
-            sizes: vec![0.0; width],
             sums: vec![0.0; model.component.sum_count(class_count)],
         };
         let shards = (0..shard_count).map(shard).collect();
-        Self { model, work, monitor, log_proportions: vec![0.0; width], shards }
+        let units =
+            data.grouping().map(|grouping| UnitPass::new(grouping, model.logit.as_ref(), width));
+        Self { model, work, monitor, log_proportions: vec![0.0; width], shards, units }
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -79,15 +78,20 @@ impl<'a, C: Component> Pass<'a, C> {
     }
 
     pub fn results(&mut self) -> Results<'_, C> {
-        let Shard { sizes, sums, logit, .. } = &mut self.shards[0];
-        Results { sizes, sums, logit: logit.as_mut(), work: &mut self.work }
+        let Shard { classifier: Classifier { sizes, logit, .. }, sums, .. } = &mut self.shards[0];
+        let (members, logit) = match &mut self.units {
+            Some(UnitPass { classifier, .. }) => (&classifier.sizes, &mut classifier.logit),
+            None => (&*sizes, logit),
+        };
+        Results { sizes, members, sums, logit: logit.as_mut(), work: &mut self.work }
     }
 
     pub fn prepare(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
-        if let Some(logit) = &self.model.logit {
-            let passes = self.shards.iter_mut().filter_map(|shard| shard.logit.as_mut());
-            passes.for_each(|pass| logit.begin(&mixture.logits, pass));
-        } else {
+        let of_rows = self.shards.iter_mut().map(|shard| &mut shard.classifier);
+        for classifier in of_rows.chain(self.units.as_mut().map(|units| &mut units.classifier)) {
+            classifier.begin(self.model.logit.as_ref(), &mixture.logits);
+        }
+        if self.model.logit.is_none() {
             for (log, proportion) in self.log_proportions.iter_mut().zip(&mixture.proportions) {
                 *log = proportion.max(f64::MIN_POSITIVE).ln();
             }
@@ -98,25 +102,25 @@ impl<'a, C: Component> Pass<'a, C> {
     /// Gathers the sufficient statistics and returns the log-likelihood.
     pub fn expect(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
         let shared_term = self.prepare(mixture)?;
-        let Self { model, work, monitor, log_proportions, shards } = self;
+        let Self { model, work, monitor, log_proportions, shards, units } = self;
         let kernel = Kernel { model, work, monitor, log_proportions };
+        if let Some(units) = units {
+            kernel.classify_units(units, &mut shards[0], None);
+        }
+        let (kernel, units) = (&kernel, units.as_ref());
         let run =
-            |shard: &mut Shard<C>| model.data.arch().dispatch(Gather { kernel: &kernel, shard });
+            |shard: &mut Shard<C>| model.data.arch().dispatch(Gather { kernel, units, shard });
         match shards.as_mut_slice() {
             [only] => run(only),
             several => several.par_iter_mut().for_each(run),
         }
         let (first, rest) = shards.split_at_mut(1);
         for shard in rest {
-            first[0].log_likelihood += shard.log_likelihood;
-            add_scaled(&mut first[0].sizes, 1.0, &shard.sizes);
+            first[0].classifier.absorb(&shard.classifier);
             add_scaled(&mut first[0].sums, 1.0, &shard.sums);
-            if let (Some(total), Some(part)) = (&mut first[0].logit, &shard.logit) {
-                add_scaled(&mut total.gradient, 1.0, &part.gradient);
-                add_scaled(&mut total.curvature, 1.0, &part.curvature);
-            }
         }
-        Ok(shared_term + first[0].log_likelihood)
+        Ok(shared_term
+            + units.map_or(&first[0].classifier, |units| &units.classifier).log_likelihood)
     }
 
     /// Shows each stored row's posterior to `visit`, in order.
@@ -127,23 +131,26 @@ impl<'a, C: Component> Pass<'a, C> {
     ) -> Result<(), Collapse> {
         self.model.component.keep_shared_term(&mut self.work);
         self.prepare(mixture)?;
-        let Self { model, work, monitor, log_proportions, shards } = self;
+        let Self { model, work, monitor, log_proportions, shards, units } = self;
         let kernel = Kernel { model, work, monitor, log_proportions };
         let (data, shard) = (model.data, &mut shards[0]);
-        let ones = vec![1.0; data.block_rows()];
-        let mut posterior = log_proportions.clone();
+        let ones = vec![1.0; data.block_rows().max(data.classified().block_rows())];
+        if let Some(units) = units {
+            kernel.classify_units(units, shard, Some(&ones));
+        }
+        let mut own = log_proportions.clone();
         for index in (0..data.block_count()).take_while(|_| !monitor.is_cancelled()) {
             let block = Block { weights: Some(&ones), ..data.block(index) };
-            data.arch().dispatch(OneBlock { kernel: &kernel, shard, block: &block });
+            data.arch().dispatch(Densities { kernel: &kernel, shard, block: &block });
+            data.arch().dispatch(Classify(&mut shard.classifier, kernel.prior(), &block));
             for (at, row) in block.rows.clone().enumerate() {
-                for (k, probability) in posterior.iter_mut().enumerate() {
-                    *probability = shard.posteriors.get(at, k);
-                }
+                own.iter_mut().zip(shard.classifier.table.row(at)).for_each(|(out, p)| *out = p);
+                let posterior =
+                    units.as_ref().map_or(&own[..], |units| units.of_unit(data.unit_of(row)));
                 visit(RowPosterior {
                     row,
-                    posterior: &posterior,
-                    log_likelihood: shard.rows.get(at, 0)
-                        - shard.logit.as_ref().map_or(0.0, |logit| logit.normalizers.get(at, 0)),
+                    posterior,
+                    log_likelihood: shard.classifier.row_log_likelihood(at),
                 });
             }
         }
@@ -160,52 +167,36 @@ struct Kernel<'a, C: Component> {
 }
 
 impl<C: Component> Kernel<'_, C> {
-    /// Leaves a block's weighted posteriors in the shard and returns its log-likelihood.
-    #[inline(always)]
-    fn posteriors<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard<C>) -> f64 {
-        let count = block.padded_rows;
-        let values = simd::tiles_mut::<S>(shard.posteriors.first_rows_mut(count));
-        let rows = simd::tiles_mut::<S>(shard.rows.first_rows_mut(count));
-        self.model.component.log_densities(simd, self.work, block, &mut shard.scratch, values);
-        self.model.membership.complete(simd, block, self.log_proportions.len(), values);
-        let normalizer = match (&self.model.logit, &mut shard.logit) {
-            (Some(logit), Some(pass)) => logit.add_log_odds(simd, block, pass, values),
-            _ => 0.0,
-        };
-        Softmax { values, rows, log_proportions: self.log_proportions }.run(simd, block.weights)
-            - normalizer
+    fn prior(&self) -> Prior<'_> {
+        let Model { membership, logit, .. } = self.model;
+        Prior {
+            membership: *membership,
+            logit: logit.as_ref(),
+            log_proportions: self.log_proportions,
+        }
     }
 
     #[inline(always)]
-    fn accumulate<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard<C>) {
-        let count = block.padded_rows;
-        let shares = simd::tiles::<S>(shard.posteriors.rows(0..count));
-        let width = shard.sizes.len();
-        for (k, size) in shard.block_sizes.iter_mut().enumerate() {
-            let mut sum = simd::splat(simd, 0.0);
-            for tile in shares.chunks_exact(width) {
-                sum = simd::add(simd, sum, tile[k]);
-            }
-            *size = simd::total(simd, sum);
+    fn log_densities<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard<C>) {
+        let out = simd::tiles_mut::<S>(shard.classifier.table.first_rows_mut(block.padded_rows));
+        self.model.component.log_densities(simd, self.work, block, &mut shard.scratch, out);
+    }
+
+    fn classify_units(&self, units: &mut UnitPass, shard: &mut Shard<C>, weights: Option<&[f64]>) {
+        let data = self.model.data;
+        units.clear();
+        for index in (0..data.block_count()).take_while(|_| !self.monitor.is_cancelled()) {
+            let block = data.block(index);
+            data.arch().dispatch(Densities { kernel: self, shard, block: &block });
+            units.add_log_densities(&block, &shard.classifier.table);
         }
-        add_scaled(&mut shard.sizes, 1.0, &shard.block_sizes);
-        if let (Some(logit), Some(pass)) = (&self.model.logit, &mut shard.logit) {
-            logit.accumulate(simd, block, shares, pass);
-        }
-        let shares = Shares { tiles: shares, sizes: &shard.block_sizes };
-        self.model.component.accumulate(
-            simd,
-            self.work,
-            block,
-            shares,
-            &mut shard.scratch,
-            &mut shard.sums,
-        );
+        units.classify(self.prior(), weights);
     }
 }
 
 struct Gather<'a, C: Component> {
     kernel: &'a Kernel<'a, C>,
+    units: Option<&'a UnitPass<'a>>,
     shard: &'a mut Shard<C>,
 }
 
@@ -214,32 +205,40 @@ impl<C: Component> WithSimd for Gather<'_, C> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { kernel, shard } = self;
-        shard.log_likelihood = 0.0;
-        shard.sizes.fill(0.0);
+        let Self { kernel, units, shard } = self;
         shard.sums.fill(0.0);
         for index in shard.blocks.clone() {
             if kernel.monitor.is_cancelled() {
                 return;
             }
             let block = kernel.model.data.block(index);
-            shard.log_likelihood += kernel.posteriors(simd, &block, shard);
-            kernel.accumulate(simd, &block, shard);
+            // With units too, since a component's statistics build on its densities.
+            kernel.log_densities(simd, &block, shard);
+            let Shard { classifier, scratch, sums, .. } = &mut *shard;
+            if let Some(units) = units {
+                units.write_shares(&block, &mut classifier.table);
+                classifier.count(simd, &block);
+            } else {
+                classifier.classify(simd, kernel.prior(), &block);
+            }
+            let tiles = simd::tiles::<S>(classifier.table.rows(0..block.padded_rows));
+            let shares = Shares { tiles, sizes: &classifier.block_sizes };
+            kernel.model.component.accumulate(simd, kernel.work, &block, shares, scratch, sums);
         }
     }
 }
 
-struct OneBlock<'a, C: Component> {
+struct Densities<'a, C: Component> {
     kernel: &'a Kernel<'a, C>,
     shard: &'a mut Shard<C>,
     block: &'a Block<'a>,
 }
 
-impl<C: Component> WithSimd for OneBlock<'_, C> {
+impl<C: Component> WithSimd for Densities<'_, C> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.kernel.posteriors(simd, self.block, self.shard);
+        self.kernel.log_densities(simd, self.block, self.shard);
     }
 }

@@ -60,7 +60,7 @@ fn gradient<C: Scored>(
     let (proportions, rest) = out.split_at_mut(mixture.proportions.len());
     let (logits, classes) = rest.split_at_mut(mixture.logits.len());
     for ((out, size), proportion) in
-        proportions.iter_mut().zip(results.sizes).zip(&mixture.proportions)
+        proportions.iter_mut().zip(results.members).zip(&mixture.proportions)
     {
         *out = size / proportion;
     }

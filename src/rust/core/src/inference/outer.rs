@@ -44,15 +44,17 @@ impl<'a, C: Scored> CaseScores<'a, C> {
             let (proportions, rest) = packed.split_at_mut(width);
             let (logits, classes) = rest.split_at_mut(estimate.logits.len());
             for &(row, weight) in rows {
+                // A unit's rows each bring their part of its score for the membership.
+                let part = data.unit_length(row).recip();
                 for k in 0..width {
                     shares[k] = weight * self.posteriors[row * width + k];
-                    proportions[k] += shares[k] / estimate.proportions[k];
+                    proportions[k] += part * shares[k] / estimate.proportions[k];
                 }
                 if !logits.is_empty() {
                     covariates.splice(.., data.covariates(row));
                     logit::probabilities(&estimate.logits, &covariates, &mut priors);
                     for (k, class) in logits.chunks_exact_mut(covariates.len()).enumerate() {
-                        add_scaled(class, shares[k] - weight * priors[k], &covariates);
+                        add_scaled(class, part * (shares[k] - weight * priors[k]), &covariates);
                     }
                 }
                 let prepared = (estimate.classes.as_slice(), &self.work);

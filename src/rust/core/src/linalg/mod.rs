@@ -3,6 +3,7 @@
 
 pub mod eigen;
 mod log_product;
+pub mod special;
 mod symmetric;
 
 pub use log_product::LogProduct;

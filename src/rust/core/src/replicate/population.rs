@@ -26,6 +26,8 @@ pub struct Frame<'a> {
     /// A column for each of the mixture's logit coefficients.
     pub covariates: Vec<&'a [f64]>,
     pub given: Vec<&'a [f64]>,
+    /// Where rows share their class: each one's unit, as a whole number.
+    pub units: Option<&'a [f64]>,
 }
 
 impl Sample {
@@ -36,18 +38,23 @@ impl Sample {
         frame: &Frame,
         rng: &mut Generator,
     ) -> Result<Self, Collapse> {
-        let (Frame { rows, covariates, given }, dim) = (frame, model.data.indicator_count());
+        let (Frame { rows, covariates, given, units }, dim) = (frame, model.data.indicator_count());
         let samplers = mixture.classes.iter().map(|class| model.component.sampler(class));
         let samplers = samplers.collect::<Result<Vec<_>, _>>()?;
         let mut sample = Self { columns: vec![vec![0.0; *rows]; dim], classes: Vec::new() };
         let mut values = vec![0.0; dim + given.len()];
         let (mut priors, mut design) = (mixture.proportions[..samplers.len()].to_vec(), Vec::new());
+        let mut unit_classes = std::collections::HashMap::new();
         for row in 0..*rows {
             if !covariates.is_empty() {
                 design.splice(.., covariates.iter().map(|column| column[row]));
                 logit::probabilities(&mixture.logits, &design, &mut priors);
             }
-            let class = draw_weighted(&priors, rng);
+            let mut draw = || draw_weighted(&priors, rng);
+            let class = match units {
+                Some(units) => *unit_classes.entry(units[row] as u64).or_insert_with(draw),
+                None => draw(),
+            };
             values[dim..].iter_mut().zip(given).for_each(|(value, column)| *value = column[row]);
             samplers[class](rng, &mut values);
             sample.columns.iter_mut().zip(&values).for_each(|(column, &value)| column[row] = value);
@@ -141,7 +148,16 @@ impl<'a, C: Searchable> Population<'a, C> {
         let covariates: Vec<Vec<f64>> = (0..real.covariate_count()).map(covariate).collect();
         let column = |j| templates().filter_map(|row| real.row(row).nth(j)).collect();
         let given: Vec<Vec<f64>> = (real.indicator_count()..scales.len()).map(column).collect();
-        let frame = Frame { rows, covariates: slices(&covariates), given: slices(&given) };
+        // Each round of the real rows makes new units.
+        let unit = |(at, row)| (at / self.size() * real.row_count() + real.unit_of(row)) as f64;
+        let units: Option<Vec<f64>> =
+            real.grouping().map(|_| templates().enumerate().map(unit).collect());
+        let frame = Frame {
+            rows,
+            covariates: slices(&covariates),
+            given: slices(&given),
+            units: units.as_deref(),
+        };
         let mut sample = Sample::draw(self.model, &self.mixture, &frame, rng)?;
         for (j, scale) in recorded_scales(self.model) {
             sample.columns[j].iter_mut().for_each(|value| *value = scale.record(*value));
@@ -154,6 +170,7 @@ impl<'a, C: Searchable> Population<'a, C> {
             given: given.len(),
             is_raw: real.is_raw(),
             covariates: frame.covariates,
+            units: frame.units,
             rounding: scales.iter().map(|scale| scale.rounding).collect(),
             ..Input::default()
         });

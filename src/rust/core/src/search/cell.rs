@@ -58,7 +58,7 @@ impl<'a, C: Searchable> Cell<'a, C> {
     }
 
     pub fn bic(&self) -> f64 {
-        let penalty = self.model.data.total_weight().ln();
+        let penalty = self.model.data.classified().total_weight().ln();
         penalty * self.model.parameter_count(self.class_count) as f64 - 2.0 * self.log_likelihood()
     }
 

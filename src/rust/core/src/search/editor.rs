@@ -151,7 +151,9 @@ impl<'a, C: Searchable> Editor<'a, C> {
 
     fn insert(&self, mixture: &mut Mixture<C>, row: usize, spread: f64, rng: &mut Generator) {
         let like = draw_weighted(&mixture.proportions[..mixture.class_count()], rng);
-        let class = self.model.class_at(row, Some(&mixture.classes[like]), spread);
+        let class = self.model.class_of_units(row, rng);
+        let class =
+            class.unwrap_or_else(|| self.model.class_at(row, Some(&mixture.classes[like]), spread));
         let least = (self.model.data.variable_count() + 2) as f64 / self.model.data.total_weight();
         let most = 0.4 / mixture.class_count() as f64;
         mixture.push(class, log_uniform(least.min(most), most, rng), like);

@@ -75,6 +75,11 @@ impl<'a, C: Searchable> Entry<'a, C> {
             return;
         }
         if class_count == 1 {
+            let starts = model.component.one_class_starts(model.data);
+            if !starts.is_empty() {
+                let starts = starts.into_iter().map(|class| Mixture::new(vec![1.0], vec![class]));
+                return self.cell.race(starts.collect(), usize::MAX, f64::INFINITY, monitor);
+            }
             let noise_count = model.membership.width(0);
             return self.race_fresh(1 + noise_count * FRESH_STARTS, effort, monitor);
         }

@@ -23,6 +23,9 @@ impl<C: Searchable> Model<'_, C> {
         };
         let spread = log_uniform(0.05, 1.0, rng) * if used.len() < dim { 0.2 } else { 1.0 };
         let class_at = |&row: &usize| {
+            if let Some(class) = self.class_of_units(row, rng) {
+                return class;
+            }
             let values = self.data.row(row).zip(self.data.scales()).enumerate();
             let values = values
                 .map(|(j, (value, scale))| if used.contains(&j) { value } else { scale.center });
@@ -35,6 +38,14 @@ impl<C: Searchable> Model<'_, C> {
 
     pub(super) fn class_at(&self, row: usize, like: Option<&C::Class>, spread: f64) -> C::Class {
         self.component.class_at(&self.data.row(row).collect::<Vec<_>>(), like, spread)
+    }
+
+    /// Where rows share a class, most new classes come from whole units: one that is set at a
+    /// single row seldom wins any unit.
+    pub(super) fn class_of_units(&self, row: usize, rng: &mut Generator) -> Option<C::Class> {
+        self.data.grouping().filter(|_| rng.random_bool(0.8))?;
+        let size = log_uniform(2.0, 10.0, rng) * (self.data.variable_count() + 1) as f64;
+        Some(self.component.estimate(self.data, &self.data.units_from(row, size, rng)?))
     }
 
     fn spread_rows(&self, count: usize, used: Range<usize>, rng: &mut Generator) -> Vec<usize> {

@@ -40,6 +40,20 @@ impl Table {
         self.lines[position / 8].0[position % 8] = value;
     }
 
+    #[inline]
+    pub fn row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
+        let values: &[f64] = bytemuck::cast_slice(&self.lines);
+        let first = self.position(row, 0);
+        (0..self.columns).map(move |column| values[first + column * self.tile_rows])
+    }
+
+    #[inline]
+    pub fn row_mut(&mut self, row: usize) -> impl Iterator<Item = &mut f64> {
+        let first = self.position(row, 0);
+        let values: &mut [f64] = bytemuck::cast_slice_mut(&mut self.lines);
+        values[first..].iter_mut().step_by(self.tile_rows).take(self.columns)
+    }
+
     /// The storage of a range of rows, which must be whole tiles.
     #[inline]
     pub fn rows(&self, rows: Range<usize>) -> &[f64] {

@@ -11,9 +11,9 @@ use crate::linalg::Symmetric;
 /// The least share of a variable's variance that the other variables must leave unexplained.
 const LEAST_UNEXPLAINED: f64 = 1e-10;
 /// A class is small below this many rows for each variable, plus as many again.
-const SMALL_CLASS: f64 = 5.0;
+pub(crate) const SMALL_CLASS: f64 = 5.0;
 /// A small class is spurious if, in some direction, it has less of the pooled variance than this.
-const THIN: f64 = 0.01;
+pub(crate) const THIN: f64 = 0.01;
 /// The fewest rows that can show an isolated class's own spread: three, less some overlap.
 const FEWEST_ISOLATED: f64 = 2.5;
 

@@ -41,7 +41,7 @@ use tied::TiedFitter;
 
 pub struct Gaussian {
     specification: Specification,
-    structure: Structure,
+    pub(crate) structure: Structure,
     /// The variables, then the products whose covariances the structure has.
     terms: Terms,
     linear_terms: Terms,
@@ -51,8 +51,8 @@ pub struct Gaussian {
     totals: Vec<f64>,
     mean_squares: Vec<f64>,
     /// All the rows as one class.
-    overall: Normal,
-    guard: Guard,
+    pub(crate) overall: Normal,
+    pub(crate) guard: Guard,
     has_missing: bool,
     intervals: Option<Intervals>,
 }
@@ -73,6 +73,13 @@ pub struct Workspace {
     sizes: Vec<f64>,
     vector: Vec<f64>,
     matrices: [Symmetric; 3],
+}
+
+impl Workspace {
+    /// A prepared class's precision, and the log-determinant of its covariance.
+    pub(crate) fn precision(&self, k: usize) -> (&Symmetric, f64) {
+        (&self.densities.classes[k].precision, self.densities.classes[k].log_determinant)
+    }
 }
 
 impl Gaussian {

@@ -23,6 +23,9 @@ pub struct Sampling<'a> {
     pub normal_count: usize,
     /// The running total of the weights of the pool's rows; empty without a pool.
     pub pool_ends: &'a [f64],
+    /// Where rows share their class: the rows of each unit, counted from 1. `size` and `pool_ends`
+    /// then count units, and a normal variable has one value in each.
+    pub unit_rows: Vec<&'a [f64]>,
     /// For each indicator, the chance that a value is missing.
     pub missing: &'a [f64],
     /// For the indicators that are recorded in steps; may be left empty.
@@ -34,6 +37,8 @@ pub struct Draw {
     pub table: Vec<Vec<f64>>,
     pub classes: Vec<usize>,
     pub pool_rows: Vec<usize>,
+    /// Each row's unit, counted from 1.
+    pub units: Option<Vec<f64>>,
 }
 
 impl Sampling<'_> {
@@ -43,10 +48,16 @@ impl Sampling<'_> {
         mixture: &Mixture<C>,
         rng: &mut Generator,
     ) -> Result<Draw, Collapse> {
-        let (pool_rows, rows) = (self.draw_pool_rows(rng), self.size);
-        let normals: Vec<Vec<f64>> = (0..self.normal_count)
-            .map(|_| (0..rows).map(|_| rng.sample(StandardNormal)).collect())
-            .collect();
+        let (pool_rows, units) = self.expand(self.draw_pool_rows(rng));
+        let rows = units.as_ref().map_or(self.size, Vec::len);
+        let normal = |_| {
+            let values: Vec<f64> = (0..self.size).map(|_| rng.sample(StandardNormal)).collect();
+            match &units {
+                Some(units) => units.iter().map(|&unit| values[unit as usize - 1]).collect(),
+                None => values,
+            }
+        };
+        let normals: Vec<Vec<f64>> = (0..self.normal_count).map(normal).collect();
         let fill = |source: &Source| match source {
             Source::Normal(index) => normals[*index].clone(),
             Source::Pool(column) => pool_rows.iter().map(|&row| column[row]).collect(),
@@ -55,8 +66,12 @@ impl Sampling<'_> {
             self.covariates.iter().chain(&self.given).map(fill).collect();
         let mut covariates: Vec<&[f64]> = conditions.iter().map(Vec::as_slice).collect();
         let given = covariates.split_off(self.covariates.len());
-        let Sample { columns: mut table, classes } =
-            Sample::draw(model, mixture, &Frame { rows, covariates, given }, rng)?;
+        let Sample { columns: mut table, classes } = Sample::draw(
+            model,
+            mixture,
+            &Frame { rows, covariates, given, units: units.as_deref() },
+            rng,
+        )?;
         for (j, (column, &rate)) in table.iter_mut().zip(self.missing).enumerate() {
             if let Some(Some(scale)) = self.recording.get(j) {
                 column.iter_mut().for_each(|value| *value = scale.record(*value));
@@ -67,7 +82,19 @@ impl Sampling<'_> {
         }
         table.extend(conditions);
         table.extend([vec![1.0; rows], classes.iter().map(|&class| (class + 1) as f64).collect()]);
-        Ok(Draw { table, classes, pool_rows })
+        Ok(Draw { table, classes, pool_rows, units })
+    }
+
+    /// From what was drawn from the pool to its rows, and their units if there are any.
+    fn expand(&self, drawn: Vec<usize>) -> (Vec<usize>, Option<Vec<f64>>) {
+        if self.unit_rows.is_empty() {
+            return (drawn, None);
+        }
+        let rows = |(at, &unit): (usize, &usize)| {
+            self.unit_rows[unit].iter().map(move |&row| (row as usize - 1, (at + 1) as f64))
+        };
+        let (rows, units) = drawn.iter().enumerate().flat_map(rows).unzip();
+        (rows, Some(units))
     }
 
     fn draw_pool_rows(&self, rng: &mut Generator) -> Vec<usize> {
