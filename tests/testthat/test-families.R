@@ -167,9 +167,11 @@ for (name in names(family_rows)) {
     data$weight <- 1 + (data$case %% 3 == 0)
     copies <- rbind(data, transform(data[data$weight == 2, ], case = -case))
     weighted <- fit_family(row, data, starts = fit, weights = "weight", weight_type = "frequency")
-    expect_equal(tidy(weighted), tidy(fit_family(row, copies, starts = fit)), tolerance = 1e-3)
+    # A frequency repeats a row within its unit, whereas a sampling weight is for the whole unit.
+    repeated <- if (has_units) transform(copies, case = abs(case)) else copies
+    expect_equal(tidy(weighted), tidy(fit_family(row, repeated, starts = fit)), tolerance = 1e-3)
     sampled <- fit_family(row, data, starts = fit, weights = data$weight / 7)
-    expect_equal(sampled$loglik, weighted$loglik * 300 / 400)
+    expect_equal(sampled$loglik, fit_family(row, copies, starts = fit)$loglik * 300 / 400)
   })
 
   check("covariates are recovered in one step", {
