@@ -51,7 +51,7 @@ family_rows <- list(
   t = family_row(
     function(class, ...) {
       stretch <- sqrt(5 / rchisq(length(class), 5))
-      columns_of(2, function() 3.5 * class + stretch * rnorm(length(class)))
+      columns_of(2, function() 4.5 * class + stretch * rnorm(length(class)))
     },
     family = "t", model = "EEE"
   ),

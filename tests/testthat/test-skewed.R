@@ -107,7 +107,8 @@ test_that("stated populations have the moments and parameters that were stated",
 test_that("ties and bad options give a reason", {
   expect_failure_of(fit_mixture(c(rep(3, 80), 1:20), 1, family = "t"), "collapse", "tied scores")
   coarse <- fit_mixture(likert(), 1:3, "EEE", family = "skew_normal", seed = 1)
-  for (candidate in coarse$candidates[-1]) expect_lte(max(0, abs(candidate$parameters$values[10:12, ])), sqrt(12))
+  edges <- unlist(lapply(coarse$candidates[-1], function(candidate) candidate$parameters$values[10:12, ]))
+  expect_lte(max(abs(c(0, edges))), sqrt(12))
   x <- two()
   for (family in c("t", "skew_normal")) {
     expect_failure_of(fit_mixture(cbind(x, total = rowSums(x)), 1:2, "EEE", family = family), "data", "dependent")
