@@ -39,8 +39,4 @@ impl Family for Skewed {
         let values = &parameters.values;
         values.chunks_exact(values.len() / parameters.proportions.len()).map(class).collect()
     }
-
-    fn moments(&self, class: &Shaped) -> Option<Normal> {
-        Some(Skewed::moments(self, class))
-    }
 }

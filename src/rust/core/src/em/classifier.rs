@@ -5,7 +5,7 @@ use crate::linalg::add_scaled;
 use crate::membership::logit::{Logit, LogitPass};
 use crate::membership::{Membership, Softmax};
 use crate::simd::{self, Table};
-use pulp::{Simd, WithSimd};
+use pulp::{Arch, Simd, WithSimd};
 
 /// The class probabilities before the indicators are seen.
 #[derive(Clone, Copy)]
@@ -16,6 +16,7 @@ pub struct Prior<'a> {
 }
 
 pub struct Classifier {
+    arch: Arch,
     /// A block's log-densities, and then its posteriors times its weights.
     pub table: Table,
     rows: Table,
@@ -28,6 +29,7 @@ pub struct Classifier {
 impl Classifier {
     pub fn new(data: &Data, logit: Option<&Logit>, width: usize) -> Self {
         Self {
+            arch: data.arch(),
             table: data.block_table(width),
             rows: data.block_table(1),
             logit: logit.map(|logit| logit.pass(data, width)),
@@ -61,8 +63,13 @@ impl Classifier {
     }
 
     /// Applies Bayes' rule to the table, and adds the block's part to the totals.
+    #[inline(never)]
+    pub fn classify(&mut self, prior: Prior, block: &Block) {
+        self.arch.dispatch(Classify(self, prior, block));
+    }
+
     #[inline(always)]
-    pub fn classify<S: Simd>(&mut self, simd: S, prior: Prior, block: &Block) {
+    fn apply_bayes<S: Simd>(&mut self, simd: S, prior: Prior, block: &Block) {
         let (count, log_proportions) = (block.padded_rows, prior.log_proportions);
         let values = simd::tiles_mut::<S>(self.table.first_rows_mut(count));
         let rows = simd::tiles_mut::<S>(self.rows.first_rows_mut(count));
@@ -94,14 +101,13 @@ impl Classifier {
     }
 }
 
-/// [`Classifier::classify`], to be dispatched on its own.
-pub struct Classify<'a>(pub &'a mut Classifier, pub Prior<'a>, pub &'a Block<'a>);
+struct Classify<'a>(&'a mut Classifier, Prior<'a>, &'a Block<'a>);
 
 impl WithSimd for Classify<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.0.classify(simd, self.1, self.2);
+        self.0.apply_bayes(simd, self.1, self.2);
     }
 }

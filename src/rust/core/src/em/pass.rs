@@ -1,6 +1,6 @@
 //! The E-step: log-densities, posteriors and sufficient statistics in one pass, block by block.
 
-use super::classifier::{Classifier, Classify, Prior};
+use super::classifier::{Classifier, Prior};
 use super::units::UnitPass;
 use crate::component::{Collapse, Component, Shares};
 use crate::data::Block;
@@ -141,8 +141,8 @@ impl<'a, C: Component> Pass<'a, C> {
         let mut own = log_proportions.clone();
         for index in (0..data.block_count()).take_while(|_| !monitor.is_cancelled()) {
             let block = Block { weights: Some(&ones), ..data.block(index) };
-            data.arch().dispatch(Densities { kernel: &kernel, shard, block: &block });
-            data.arch().dispatch(Classify(&mut shard.classifier, kernel.prior(), &block));
+            kernel.log_densities(&block, shard);
+            shard.classifier.classify(kernel.prior(), &block);
             for (at, row) in block.rows.clone().enumerate() {
                 own.iter_mut().zip(shard.classifier.table.row(at)).for_each(|(out, p)| *out = p);
                 let posterior =
@@ -176,10 +176,9 @@ impl<C: Component> Kernel<'_, C> {
         }
     }
 
-    #[inline(always)]
-    fn log_densities<S: Simd>(&self, simd: S, block: &Block, shard: &mut Shard<C>) {
-        let out = simd::tiles_mut::<S>(shard.classifier.table.first_rows_mut(block.padded_rows));
-        self.model.component.log_densities(simd, self.work, block, &mut shard.scratch, out);
+    #[inline(never)]
+    fn log_densities(&self, block: &Block, shard: &mut Shard<C>) {
+        self.model.data.arch().dispatch(Densities { kernel: self, shard, block });
     }
 
     fn classify_units(&self, units: &mut UnitPass, shard: &mut Shard<C>, weights: Option<&[f64]>) {
@@ -187,7 +186,7 @@ impl<C: Component> Kernel<'_, C> {
         units.clear();
         for index in (0..data.block_count()).take_while(|_| !self.monitor.is_cancelled()) {
             let block = data.block(index);
-            data.arch().dispatch(Densities { kernel: self, shard, block: &block });
+            self.log_densities(&block, shard);
             units.add_log_densities(&block, &shard.classifier.table);
         }
         units.classify(self.prior(), weights);
@@ -213,13 +212,13 @@ impl<C: Component> WithSimd for Gather<'_, C> {
             }
             let block = kernel.model.data.block(index);
             // With units too, since a component's statistics build on its densities.
-            kernel.log_densities(simd, &block, shard);
+            kernel.log_densities(&block, shard);
             let Shard { classifier, scratch, sums, .. } = &mut *shard;
             if let Some(units) = units {
                 units.write_shares(&block, &mut classifier.table);
                 classifier.count(simd, &block);
             } else {
-                classifier.classify(simd, kernel.prior(), &block);
+                classifier.classify(kernel.prior(), &block);
             }
             let tiles = simd::tiles::<S>(classifier.table.rows(0..block.padded_rows));
             let shares = Shares { tiles, sizes: &classifier.block_sizes };
@@ -239,6 +238,8 @@ impl<C: Component> WithSimd for Densities<'_, C> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.kernel.log_densities(simd, self.block, self.shard);
+        let Self { kernel, shard: Shard { classifier, scratch, .. }, block } = self;
+        let out = simd::tiles_mut::<S>(classifier.table.first_rows_mut(block.padded_rows));
+        kernel.model.component.log_densities(simd, kernel.work, block, scratch, out);
     }
 }

@@ -3,7 +3,7 @@
 //! A unit's log-density is the sum of its rows', which may lie in any blocks. So a first sweep over
 //! the rows makes those sums, and the pass proper then gives each row its unit's posterior.
 
-use super::classifier::{Classifier, Classify, Prior};
+use super::classifier::{Classifier, Prior};
 use crate::data::{Block, Grouping};
 use crate::membership::logit::Logit;
 use crate::simd::Table;
@@ -58,7 +58,7 @@ impl<'a> UnitPass<'a> {
                     .zip(values)
                     .for_each(|(out, &value)| *out = value);
             }
-            units.arch().dispatch(Classify(&mut self.classifier, prior, &block));
+            self.classifier.classify(prior, &block);
             for (row, values) in values.chunks_exact_mut(self.width).enumerate() {
                 values
                     .iter_mut()

@@ -2,6 +2,8 @@
 //!
 //! Lanes run over rows. Every function that takes a `Simd` is `#[inline(always)]` and avoids
 //! closures, because only inlined code is compiled with the dispatched instruction set.
+//! A large kernel with many callers is instead `#[inline(never)]` and dispatches again, since its
+//! copies would be most of the build's time.
 
 pub mod math;
 pub mod normal;

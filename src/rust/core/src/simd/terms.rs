@@ -49,7 +49,7 @@ impl Terms {
 
     /// Writes each chosen class's polynomial to `out`. A class's row of `coefficients`
     /// (`stride` apart) holds one for each term and then the constant.
-    #[inline(always)]
+    #[inline(never)]
     pub fn evaluate<S: Simd>(
         &self,
         simd: S,
@@ -58,12 +58,17 @@ impl Terms {
         (coefficients, stride): (&[f64], usize),
         out: &mut [Tile<S>],
     ) {
-        in_groups!(classes, self.evaluate_group(simd, values, (coefficients, stride), out));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                in_groups!(classes, self.evaluate_group(simd, values, (coefficients, stride), out));
+            },
+        );
     }
 
     /// Adds each term, weighted by each chosen class's column of `weights`, to that class's row
     /// of `sums` (`stride` apart).
-    #[inline(always)]
+    #[inline(never)]
     pub fn accumulate<S: Simd>(
         &self,
         simd: S,
@@ -72,7 +77,15 @@ impl Terms {
         weights: &[Tile<S>],
         (sums, stride): (&mut [f64], usize),
     ) {
-        in_groups!(classes, self.accumulate_group(simd, values, weights, (&mut *sums, stride)));
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                in_groups!(
+                    classes,
+                    self.accumulate_group(simd, values, weights, (&mut *sums, stride))
+                );
+            },
+        );
     }
 
     #[inline(always)]

@@ -94,7 +94,7 @@ impl Skewed {
     }
 
     /// A class's mean and covariance. A t class may have none, so its own parameters stand in.
-    pub fn moments(&self, class: &Shaped) -> Normal {
+    fn moments(&self, class: &Shaped) -> Normal {
         match self.shape {
             Shape::Tail => class.normal.clone(),
             Shape::Slant => slant::moments(class),
