@@ -14,12 +14,7 @@ MclustBootstrap(
   ...
 )
 
-summary.latentmix_MclustBootstrap(
-  object,
-  what = c("se", "ci", "ave"),
-  conf.level = 0.95,
-  ...
-)
+\method{summary}{latentmix_MclustBootstrap}(object, what = c("se", "ci", "ave"), conf.level = 0.95, ...)
 }
 \arguments{
 \item{object}{A result of \code{\link[=Mclust]{Mclust()}} or \code{\link[=densityMclust]{densityMclust()}}; for \code{summary()}, of

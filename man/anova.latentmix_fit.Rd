@@ -4,7 +4,7 @@
 \alias{anova.latentmix_fit}
 \title{Test nested fits}
 \usage{
-anova.latentmix_fit(object, ..., type = c("robust", "observed"))
+\method{anova}{latentmix_fit}(object, ..., type = c("robust", "observed"))
 }
 \arguments{
 \item{object, ...}{Fits, in any order.}

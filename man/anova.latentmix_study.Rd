@@ -4,7 +4,7 @@
 \alias{anova.latentmix_study}
 \title{The metamodel of a Monte Carlo study}
 \usage{
-anova.latentmix_study(
+\method{anova}{latentmix_study}(
   object,
   outcome = c("rmsd", "bias", "correct", "admissible"),
   terms = NULL,

@@ -6,11 +6,11 @@
 \alias{nobs.latentmix_fit}
 \title{Estimates and likelihood of a fit}
 \usage{
-coef.latentmix_fit(object, ...)
+\method{coef}{latentmix_fit}(object, ...)
 
-logLik.latentmix_fit(object, ...)
+\method{logLik}{latentmix_fit}(object, ...)
 
-nobs.latentmix_fit(object, ...)
+\method{nobs}{latentmix_fit}(object, ...)
 }
 \arguments{
 \item{object}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}

@@ -7,7 +7,7 @@
 \usage{
 densityMclust(data, ..., plot = TRUE)
 
-predict.latentmix_densityMclust(
+\method{predict}{latentmix_densityMclust}(
   object,
   newdata,
   what = c("dens", "cdens", "z"),

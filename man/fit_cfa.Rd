@@ -6,12 +6,7 @@
 \alias{fit_cfa}
 \title{Confirmatory factor analysis}
 \usage{
-predict.latentmix_cfa(
-  object,
-  newdata = NULL,
-  type = c("scores", "density"),
-  ...
-)
+\method{predict}{latentmix_cfa}(object, newdata = NULL, type = c("scores", "density"), ...)
 
 \method{augment}{latentmix_cfa}(x, data = NULL, newdata = NULL, ...)
 

@@ -11,7 +11,7 @@ mclustModel(data, BICvalues, G = NULL, modelNames = NULL, ...)
 
 pickBIC(x, k = 3, ...)
 
-summary.latentmix_mclust_table(object, data, G = NULL, modelNames = NULL, ...)
+\method{summary}{latentmix_mclust_table}(object, data, G = NULL, modelNames = NULL, ...)
 
 \method{print}{latentmix_mclust_table}(x, pick = 3, ...)
 }

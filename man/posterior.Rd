@@ -7,12 +7,7 @@
 \usage{
 posterior(fit)
 
-predict.latentmix_fit(
-  object,
-  newdata = NULL,
-  type = c("class", "posterior", "density"),
-  ...
-)
+\method{predict}{latentmix_fit}(object, newdata = NULL, type = c("class", "posterior", "density"), ...)
 }
 \arguments{
 \item{fit, object}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}

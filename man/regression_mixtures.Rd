@@ -5,7 +5,7 @@
 \alias{fitted.latentmix_fit}
 \title{Regression mixtures}
 \usage{
-fitted.latentmix_fit(object, newdata = NULL, ...)
+\method{fitted}{latentmix_fit}(object, newdata = NULL, ...)
 }
 \arguments{
 \item{object}{A result of \code{\link[=fit_mixture]{fit_mixture()}} with a \code{formula}.}

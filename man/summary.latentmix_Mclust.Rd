@@ -7,16 +7,11 @@
 \alias{icl}
 \title{Summaries and predictions of mclust-style fits}
 \usage{
-summary.latentmix_Mclust(
-  object,
-  classification = TRUE,
-  parameters = FALSE,
-  ...
-)
+\method{summary}{latentmix_Mclust}(object, classification = TRUE, parameters = FALSE, ...)
 
-predict.latentmix_Mclust(object, newdata, ...)
+\method{predict}{latentmix_Mclust}(object, newdata, ...)
 
-logLik.latentmix_Mclust(object, ...)
+\method{logLik}{latentmix_Mclust}(object, ...)
 
 icl(object, ...)
 }

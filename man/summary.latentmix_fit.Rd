@@ -4,12 +4,7 @@
 \alias{summary.latentmix_fit}
 \title{Summarise a fit}
 \usage{
-summary.latentmix_fit(
-  object,
-  type = c("robust", "observed", "outer"),
-  reference = NULL,
-  ...
-)
+\method{summary}{latentmix_fit}(object, type = c("robust", "observed", "outer"), reference = NULL, ...)
 }
 \arguments{
 \item{object}{A result of \code{\link[=fit_mixture]{fit_mixture()}}.}

@@ -4,7 +4,7 @@
 \alias{summary.latentmix_study}
 \title{Summarise a Monte Carlo study}
 \usage{
-summary.latentmix_study(
+\method{summary}{latentmix_study}(
   object,
   measure = "convergence",
   terms = NULL,

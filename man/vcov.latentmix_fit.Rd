@@ -5,7 +5,7 @@
 \alias{confint.latentmix_fit}
 \title{Standard errors and confidence intervals}
 \usage{
-vcov.latentmix_fit(object, type = c("robust", "observed", "outer"), ...)
+\method{vcov}{latentmix_fit}(object, type = c("robust", "observed", "outer"), ...)
 
 \method{confint}{latentmix_fit}(
   object,
