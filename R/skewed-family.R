@@ -47,7 +47,7 @@ skewed_family <- function() {
       paste0(describe_model(fit$model), "; ", if (is_shared_model(fit$model)) "equal " else "varying ", shape)
     },
     complete = complete_skewed,
-    check_candidates = check_independent,
+    check_candidates = check_skewed_candidates,
     collapse_advice = function(...) "Try fewer classes or, for many ties, a `family` for counts or categories.",
     model_codes = function(model, fit) check_models(model, length(fit$variables)),
     moments = skewed_moments,
@@ -110,6 +110,14 @@ measure_skewed <- function(frame, options) {
 complete_skewed <- function(problem, options) {
   check_variation(usable_columns(problem))
   problem
+}
+
+# Short steps can stall on the way to a singular scale matrix, so a model counts as failed if its
+# one-class fit did.
+check_skewed_candidates <- function(candidates, problem) {
+  is_doubtful <- is.na(field(candidates, "one_class_loglik"))
+  candidates[is_doubtful] <- lapply(candidates[is_doubtful], replace, "loglik", NA_real_)
+  check_independent(candidates, problem)
 }
 
 refuse_options <- function(options, names, model) {

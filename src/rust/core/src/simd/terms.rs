@@ -5,7 +5,7 @@
 //! shared by up to [`MOST_AT_ONCE`] classes.
 
 use super::{Tile, mul, mul_add, splat};
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 
 /// More classes than this would spill accumulators from sixteen vector registers.
 const MOST_AT_ONCE: usize = 5;
@@ -58,12 +58,14 @@ impl Terms {
         (coefficients, stride): (&[f64], usize),
         out: &mut [Tile<S>],
     ) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                in_groups!(classes, self.evaluate_group(simd, values, (coefficients, stride), out));
-            },
-        );
+        simd.vectorize(Evaluate {
+            terms: self,
+            simd,
+            classes,
+            values,
+            coefficients: (coefficients, stride),
+            out,
+        });
     }
 
     /// Adds each term, weighted by each chosen class's column of `weights`, to that class's row
@@ -77,15 +79,14 @@ impl Terms {
         weights: &[Tile<S>],
         (sums, stride): (&mut [f64], usize),
     ) {
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                in_groups!(
-                    classes,
-                    self.accumulate_group(simd, values, weights, (&mut *sums, stride))
-                );
-            },
-        );
+        simd.vectorize(Accumulate {
+            terms: self,
+            simd,
+            classes,
+            values,
+            weights,
+            sums: (sums, stride),
+        });
     }
 
     #[inline(always)]
@@ -153,6 +154,45 @@ impl Terms {
             let totals = block.sum_pair::<N, true>(simd, [pair[0], pair[pair.len() - 1]]);
             add_pair(self.columns + 2 * index, pair.len(), totals);
         }
+    }
+}
+
+/// The two kernels' arguments. A closure would not do: its call is not always inlined.
+struct Evaluate<'a, S: Simd> {
+    terms: &'a Terms,
+    simd: S,
+    classes: Classes<'a>,
+    values: &'a [Tile<S>],
+    coefficients: (&'a [f64], usize),
+    out: &'a mut [Tile<S>],
+}
+
+struct Accumulate<'a, S: Simd> {
+    terms: &'a Terms,
+    simd: S,
+    classes: Classes<'a>,
+    values: &'a [Tile<S>],
+    weights: &'a [Tile<S>],
+    sums: (&'a mut [f64], usize),
+}
+
+impl<S: Simd> WithSimd for Evaluate<'_, S> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<Same: Simd>(self, _: Same) {
+        let Self { terms, simd, classes, values, coefficients, out } = self;
+        in_groups!(classes, terms.evaluate_group(simd, values, coefficients, out));
+    }
+}
+
+impl<S: Simd> WithSimd for Accumulate<'_, S> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<Same: Simd>(self, _: Same) {
+        let Self { terms, simd, classes, values, weights, sums: (sums, stride) } = self;
+        in_groups!(classes, terms.accumulate_group(simd, values, weights, (&mut *sums, stride)));
     }
 }
 

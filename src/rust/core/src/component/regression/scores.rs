@@ -4,9 +4,26 @@ use super::density::{Kernels, Scratch};
 use super::{Line, Regression, Specification, Workspace};
 use crate::component::{Scored, Tangent};
 use crate::data::Data;
-use crate::linalg::add_scaled;
+use crate::linalg::{add_scaled, dot};
 
 impl Regression {
+    /// Steps in the basis whose predictors are uncorrelated, so that differences of the gradient
+    /// keep their digits. The classes' own come first, and so leave the shared coefficients alone.
+    fn orthogonal_directions(&self) -> Vec<Vec<f64>> {
+        let (count, products) = (self.basis.count(), &self.pooled.products);
+        let (mut directions, mut image) = (Vec::<Vec<f64>>::new(), vec![0.0; count]);
+        for &i in self.basis.varying.iter().chain(&self.basis.equal) {
+            let mut direction: Vec<f64> = (0..count).map(|j| f64::from(i == j)).collect();
+            products.multiply(&direction, &mut image);
+            directions
+                .iter()
+                .for_each(|earlier| add_scaled(&mut direction, -dot(earlier, &image), earlier));
+            let size = products.quadratic(&direction).max(1e-14 * products.at(i, i)).sqrt();
+            directions.push(direction.iter().map(|value| value / size).collect());
+        }
+        directions
+    }
+
     /// From the sum of `size` squared residuals.
     fn variance_score(class: &Line, squares: f64, size: f64) -> f64 {
         0.5 * (squares / class.variance - size) / class.variance
@@ -15,20 +32,22 @@ impl Regression {
 
 impl Scored for Regression {
     fn tangents(&self, estimate: &[Line], _: &[Line]) -> Vec<Tangent> {
-        let (count, slots, mut tangents) = (self.basis.count(), self.slot_count(), Vec::new());
+        let (slots, mut tangents) = (self.slot_count(), Vec::new());
         let classes: Vec<usize> = (0..estimate.len()).collect();
-        for slot in 0..slots {
-            let mut step: Vec<f64> = (0..slots).map(|i| f64::from(i == slot)).collect();
-            let is_equal = self.specification.design.is_equal.get(slot).copied();
-            if is_equal.is_some() {
-                let unit = std::mem::replace(&mut step, vec![0.0; slots]);
-                self.basis.advance(&mut step[..count], 1.0, &unit[..count]);
-            }
-            let is_equal = is_equal.unwrap_or(self.specification.has_equal_variance);
+        let mut add = |step: &[f64], first: usize, is_equal: bool| {
             for sharing in classes.chunks(if is_equal { classes.len() } else { 1 }) {
-                let entries = sharing.iter().flat_map(|k| (k * slots..).zip(step.iter().copied()));
+                let entries =
+                    sharing.iter().flat_map(|k| (k * slots + first..).zip(step.iter().copied()));
                 tangents.push(entries.filter(|&(_, value)| value != 0.0).collect());
             }
+        };
+        for (at, direction) in self.orthogonal_directions().iter().enumerate() {
+            let mut step = vec![0.0; self.basis.count()];
+            self.basis.advance(&mut step, 1.0, direction);
+            add(&step, 0, at >= self.basis.varying.len());
+        }
+        if self.is_normal() {
+            add(&[1.0], self.basis.count(), self.specification.has_equal_variance);
         }
         tangents
     }
