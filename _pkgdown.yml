@@ -32,7 +32,6 @@ reference:
       - typical_cases
       - cross_classes
       - three_step
-      - three_step_direct
       - covariate_effects
   - title: Factor models
     contents:

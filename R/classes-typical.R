@@ -26,7 +26,7 @@ typical_cases <- function(fit, n = 10, columns = NULL, by = c("probability", "de
   frame <- describing_frame(fit, data)
   if (!is.null(columns)) frame <- frame[check_variables(columns, frame)]
   evaluated <- evaluate_rows(fit$problem, fit$model, fit$parameters)
-  rows <- which(case_rows(fit))
+  rows <- which(case_weights(fit$problem) > 0)
   class <- modal_class(evaluated$posterior)[rows]
   probability <- evaluated$posterior[cbind(rows, class)]
   log_density <- evaluated$log_density[rows] + log(probability / prior_probabilities(fit)[cbind(rows, class)])
@@ -46,13 +46,6 @@ typical_cases <- function(fit, n = 10, columns = NULL, by = c("probability", "de
 describing_frame <- function(fit, data) {
   check_has_rows(fit, "Descriptions of cases")
   if (is.null(data)) fit$data else check_same_rows(as_plain_frame(data), fit$data)
-}
-
-# The rows that the fit used. Rows that share a class are one case, for which the first stands.
-case_rows <- function(fit) {
-  is_used <- row_weights(fit$problem) > 0
-  units <- fit$problem$units
-  if (is.null(units)) is_used else is_used & !duplicated(replace(units, !is_used, NA))
 }
 
 # Each row's class probabilities before its indicators are seen.

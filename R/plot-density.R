@@ -121,10 +121,16 @@ marginal_densities <- function(fit, variable, grid, rows) {
   problem$columns[] <- list(rep(NA_real_, length(grid) * length(rows)))
   problem$columns[[variable]] <- rep(grid, length(rows))
   problem$given <- repeated(problem$given)
+  problem$columns[[variable]][problem$columns[[variable]] > trials_of(variable, problem)] <- NA
   problem$covariates <- repeated(problem$covariates)
   problem[c("labels", "units")] <- NULL
   evaluated <- evaluate_rows(problem, fit$model, fit$parameters)
   joint <- evaluated$posterior * exp(evaluated$log_density) * rep(weights / sum(weights), each = length(grid))
-  # A value that no class can have, such as more successes than trials, has no posterior.
+  # More successes than a row has trials were made missing, and have no probability.
   unname(rowsum(replace(joint, is.na(joint), 0), rep(seq_along(grid), length(rows))))
+}
+
+trials_of <- function(variable, problem) {
+  margin <- problem$family$margins[[variable]]
+  if (identical(margin$kind, "binomial")) margin_sizes(margin, problem$given) else problem$given[["(trials)"]] %||% Inf
 }

@@ -2,12 +2,13 @@
 
 plot_uncertainty <- function(fit) {
   if (length(class_labels(fit)) < 2) fail("argument", "`fit` has one class, so no row is uncertain.")
-  is_case <- case_rows(fit)
+  weights <- case_weights(fit$problem)
+  is_case <- weights > 0
   probabilities <- posterior(fit)[is_case, , drop = FALSE]
   modal <- modal_class(probabilities)
   cases <- data.frame(
     class = class_factor(fit, modal), probability = pmin(probabilities[cbind(seq_along(modal), modal)], 1),
-    weight = row_weights(fit$problem)[is_case]
+    weight = weights[is_case]
   )
   sums <- rowsum(cbind(cases$weight * cases$probability, cases$weight), modal)
   averages <- data.frame(class = class_factor(fit, sort(unique(modal))), probability = sums[, 1] / sums[, 2])
@@ -33,7 +34,8 @@ plot_covariate <- function(fit, covariate = NULL, level = 0.95) {
   covariance <- available_covariance(fit)
   is_known <- !is.null(covariance) && !any(covariance$is_unidentified[at])
   membership <- list(
-    design = fit$design, frame = fit$data, weights = row_weights(fit$problem), logits = fit$parameters$logits,
+    design = fit$design, frame = spread_over_units(fit$data, fit$design$terms, fit$problem$units),
+    weights = case_weights(fit$problem), logits = fit$parameters$logits,
     covariance = if (is_known) covariance$covariance[at, at], degrees = error_degrees(fit$problem)
   )
   plot_membership(membership, covariate, level)

@@ -14,10 +14,8 @@ plot_regression <- function(fit, predictor = NULL) {
   observed <- covariate_frame(design, fit$data)[[predictor]]
   grid <- covariate_grid(observed[used], predictor, design)
   rows <- spread_rows(used, 300)
-  others <- take_frame_rows(fit$data, rows)
   curves <- do.call(rbind, lapply(seq_along(grid$values), function(at) {
-    moved <- replace(others, predictor, list(grid$values[at]))
-    means <- as.vector(weights[rows] %*% class_predictions(fit, moved)) / sum(weights[rows])
+    means <- as.vector(weights[rows] %*% predict_at(fit, rows, predictor, grid$values[at])) / sum(weights[rows])
     data.frame(x = grid$axis[at], y = means, class = class_factor(fit, seq_len(fit$classes)))
   }))
   shown <- spread_rows(used, most_points)
@@ -42,4 +40,14 @@ plot_regression <- function(fit, predictor = NULL) {
       x = axis_title(predictor), y = paste0(axis_title(fit$variables), if (is_binomial) " (proportion)"),
       caption = if (length(names) > 1) "Lines are averaged over the other predictors."
     )
+}
+
+# What each class predicts for these rows with one predictor set to `value`. They keep their exposures.
+predict_at <- function(fit, rows, predictor, value) {
+  fit$data <- replace(take_frame_rows(fit$data, rows), predictor, list(value))
+  fit$problem[c("columns", "given")] <- lapply(fit$problem[c("columns", "given")], lapply, `[`, rows)
+  terms <- design_columns(fit$problem$family$design, fit$data)
+  moved <- intersect(names(terms), names(fit$problem$given))
+  fit$problem$given[moved] <- terms[moved]
+  class_predictions(fit)
 }
