@@ -98,6 +98,7 @@ planned_analysis <- function(analysis, population, goal, bootstrap) {
 refit_population <- function(data, population, classes, seed) {
   problem <- population$problem
   problem[c("weights", "frequencies")] <- NULL
+  if (!is.null(problem$units)) problem$units <- data[[problem$unit_columns$unit %||% "unit"]]
   rows <- family_of(problem)$read_rows(data, population)
   problem[names(rows)] <- rows
   problem$covariates <- design_columns(population$design, data)
@@ -195,7 +196,7 @@ plot.latentmix_plan <- function(x, ...) {
   study_curves(data.frame(points, line = "power")) +
     ggplot2::geom_hline(yintercept = x$goal$power, linetype = "dashed") +
     (if (!is.na(x$n)) ggplot2::geom_vline(xintercept = x$n, linetype = "dashed")) +
-    ggplot2::scale_colour_manual(values = "black", guide = "none") +
+    uniform_scales("power") +
     ggplot2::coord_cartesian(ylim = 0:1) +
     ggplot2::labs(x = "Sample size", y = paste("Power", describe_goal(x$goal)))
 }

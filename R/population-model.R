@@ -164,6 +164,7 @@ even_normals <- function(rows, columns) {
 
 read_logits <- function(logits) {
   if (is.null(logits)) return(NULL)
+  if (is.data.frame(logits)) logits <- as.matrix(logits)
   if (is.list(logits) && length(unique(lengths(logits))) == 1) logits <- do.call(rbind, logits)
   if (is_finite_numbers(logits) && length(dim(logits)) < 3) logits <- as.matrix(logits)
   if (!is_finite_numbers(logits) || is.null(rownames(logits)) || anyDuplicated(rownames(logits))) {
@@ -203,6 +204,7 @@ with_membership <- function(population, proportions, logits, covariates) {
 
 check_logits <- function(logits, terms, class_count) {
   if (is.null(logits)) return(NULL)
+  if (class_count == 1 && any(logits != 0)) fail("argument", "`logits` needs two or more classes.")
   unknown <- setdiff(rownames(logits), terms)
   if (length(unknown) > 0) {
     fail("argument", "`logits` has %s, but the covariates' terms are %s.", quote_names(unknown), quote_names(terms))

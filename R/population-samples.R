@@ -38,7 +38,7 @@ draw_population <- function(population, n, seed, samples = 1) {
 sample_frame <- function(draw, population) {
   own <- seq_along(population$variables)
   given <- draw$table[length(own) + length(population$problem$covariates) + seq_along(population$problem$given)]
-  columns <- sampled_columns(draw$table[own], given, draw$units, population)
+  columns <- sampled_columns(lapply(draw$table[own], no_nan), given, draw$units, population)
   conditions <- lapply(population$data, `[`, draw$pool_rows)
   normals <- match(seq_along(population$normal), normal_positions(population))
   conditions[population$normal] <- draw$table[length(own) + normals]

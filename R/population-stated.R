@@ -32,6 +32,7 @@ check_parameter_names <- function(stated, known) {
 
 # Variables by classes, from a matrix, a list by variable, or one variable's vector.
 read_means <- function(means) {
+  if (is.data.frame(means)) fail("argument", "`means` must be a matrix of variables by classes, not a data frame.")
   if (is.list(means) && length(unique(lengths(means))) == 1) means <- do.call(rbind, means)
   if (!is_finite_numbers(means) || length(dim(means)) > 2 || max(abs(means)) > limits$magnitude) {
     fail("argument", "`model` needs `means`: finite numbers, variables by classes.")
@@ -46,6 +47,7 @@ read_means <- function(means) {
 
 # A value for each entry of `means`, from one for all, one for each variable, or all of them.
 read_like_means <- function(values, means, name) {
+  if (is.data.frame(values)) values <- as.matrix(values)
   if (is.list(values) && length(unique(lengths(values))) == 1) values <- do.call(rbind, values)
   is_shaped <- if (is.matrix(values)) {
     nrow(values) == nrow(means) && ncol(values) %in% c(1, ncol(means))

@@ -16,7 +16,8 @@
 #' `generate` returns a data frame, and can put each row's true class in its attribute `"classes"`.
 #' An analysis takes a sample first, and returns a fit, named numbers, or a data frame with `term`,
 #' `estimate` and perhaps `std.error`. Both get the conditions for which they have arguments. R's
-#' generator is seeded for them, and an error counts as a failed replication.
+#' generator is seeded for them, and an error counts as a failed replication. Numbers that you return
+#' are compared by name with `truth`, or else with the population's [coef()] as it stands.
 #'
 #' @section Seeds:
 #' A replication's `seed` depends on the study's seed, its condition's values and its number. So

@@ -47,9 +47,9 @@ engine_plan <- function(analysis, heard, pilot, cell) {
   fit <- heard$fit
   is_own <- function(one) identical(one$request[names(fit$problem)], fit$problem)
   first <- Find(function(one) one$task %in% c("search", "climb") && is_own(one), heard$requests)
-  is_plain <- is.null(analysis$three_step) && is.null(analysis$bootstrap) &&
-    identical(environment(analysis$fit), topenv())
-  layout <- table_layout(fit$problem, pilot$table)
+  is_built_in <- match_identical(list(analysis$fit), list(fit_mixture, fit_cfa, fit_fmm, refit_population), 0L) > 0
+  is_plain <- is_built_in && is.null(analysis$three_step) && is.null(analysis$bootstrap)
+  layout <- table_layout(fit$problem, lapply(pilot$table, no_nan))
   if (!is_plain || !identical(first$task, "search") || is.null(layout)) return(NULL)
   if (!admits_all_draws(fit, cell$population) || !analysis$se %in% c("robust", "expected")) return(NULL)
   # Only R checks that a factor model has enough rows.

@@ -49,7 +49,8 @@ draw_for_cell <- function(cell, seed) {
 call_fit <- function(analysis, sample, cell, seed) {
   arguments <- analysis$arguments
   is_open <- "variables" %in% names(formals(analysis$fit)) && !any(c("variables", "formula") %in% names(arguments))
-  if (is_open) arguments$variables <- cell$population$variables
+  names_all <- !is.null(arguments[["family"]]) && rlang::is_named(arguments[["family"]])
+  if (is_open && !names_all) arguments$variables <- cell$population$variables
   if ("seed" %in% names(formals(analysis$fit))) arguments$seed <- seed
   do.call(analysis$fit, c(list(data = sample), arguments), quote = TRUE)
 }

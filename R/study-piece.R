@@ -50,6 +50,7 @@ with_estimates <- function(block, table, estimate, error, keep = NULL) {
   at <- which(matches_terms(table$term, keep))
   # A threshold can be infinite, and a parameter that is fixed or at its bound has no test.
   estimate[!is.finite(estimate)] <- NA
+  table$truth <- no_nan(table$truth)
   error[error %in% 0 | !is.finite(error) | is.na(estimate)] <- NA
   named <- function(values) structure(values[, at, drop = FALSE], dimnames = list(NULL, table$term[at]))
   block$rows[c("estimate", "std.error")] <- list(named(estimate), named(error))

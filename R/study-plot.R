@@ -42,15 +42,14 @@ plot.latentmix_study_summary <- function(x, y = NULL, along = "n", colour = NULL
   ))
   if (length(panels) > 0) points$panel <- interaction(lapply(panels, labelled), sep = "\n", lex.order = TRUE)
   study_curves(points) +
+    group_scales(levels(points$line), colour, c("colour", "shape")) +
     (if (length(panels) > 0) ggplot2::facet_wrap("panel")) +
-    ggplot2::labs(x = along, y = y, colour = colour, caption = paste("Filter:", attr(x, "filter")))
+    ggplot2::labs(x = along, y = y, caption = paste("Filter:", attr(x, "filter")))
 }
 
 study_curves <- function(points) {
-  at <- rlang::syms(c(x = "along", y = "value", ymin = "low", ymax = "high", colour = "line", group = "line"))
-  ggplot2::ggplot(points, ggplot2::aes(!!!at)) +
+  new_plot(points, x = "along", y = "value", colour = "line", shape = "line", group = "line") +
     (if (length(unique(points$along)) > 1) ggplot2::geom_line(na.rm = TRUE)) +
-    ggplot2::geom_linerange(na.rm = TRUE) +
-    ggplot2::geom_point(na.rm = TRUE) +
-    ggplot2::theme_bw()
+    ggplot2::geom_linerange(mapping(ymin = "low", ymax = "high"), na.rm = TRUE, show.legend = FALSE) +
+    ggplot2::geom_point(na.rm = TRUE)
 }

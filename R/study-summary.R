@@ -268,10 +268,14 @@ print.latentmix_study_summary <- function(x, digits = 3, ...) {
     measure_titles[[attr(x, "measure")]], attr(x, "filter")
   ))
   columns <- Filter(function(column) !all(is.na(column)), unclass(x)[names(x)])
+  # What is in a term's own units gets more decimals where those are small.
+  extra <- pmin(pmax(floor(-log10(x[["sd"]] %||% 1)) - 1, 0, na.rm = TRUE), 8)
+  extra[x[["sd"]] %in% 0] <- 0
   for (name in setdiff(names(Filter(is.double, columns)), attr(x, "conditions"))) {
+    has_units <- name %in% c("truth", "estimate", "bias", "sd", "mean_se", "rmse", "rmsd")
+    as_text <- function(values) ifelse(is.na(values), "-", sprintf("%.*f", digits + has_units * extra, values))
     error <- x[[paste0(name, "_mcse")]] %||% NA
-    brackets <- ifelse(is.na(error), "", sprintf(" (%s)", format_fixed(error, digits)))
-    columns[[name]] <- paste0(format_fixed(x[[name]], digits), brackets)
+    columns[[name]] <- paste0(as_text(x[[name]]), ifelse(is.na(error), "", sprintf(" (%s)", as_text(error))))
   }
   print(new_frame(columns[!endsWith(as.character(names(columns)), "_mcse")], nrow(x)), row.names = FALSE)
   invisible(x)

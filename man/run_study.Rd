@@ -80,7 +80,8 @@ its factors. An effect or covariance that the population lacks is 0.
 \code{generate} returns a data frame, and can put each row's true class in its attribute \code{"classes"}.
 An analysis takes a sample first, and returns a fit, named numbers, or a data frame with \code{term},
 \code{estimate} and perhaps \code{std.error}. Both get the conditions for which they have arguments. R's
-generator is seeded for them, and an error counts as a failed replication.
+generator is seeded for them, and an error counts as a failed replication. Numbers that you return
+are compared by name with \code{truth}, or else with the population's \code{\link[=coef]{coef()}} as it stands.
 }
 
 \section{Seeds}{

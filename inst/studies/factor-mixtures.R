@@ -31,8 +31,12 @@ population <- function(d, logit, proportion, loadings, direct) {
   population_model(syntax, proportions = c(proportion, 1 - proportion), logits = c(x = logit))
 }
 
+# The paper used Mplus, whose default is 20 starts.
+fmm <- function(model, ...) {
+  analysis_model(fit_fmm, model = model, starts = 20, keep = c("logit[x, 1]", "f*~1[1]", "f*~x"), ...)
+}
+
 analyses <- function(d, logit, proportion, loadings, direct) {
-  fmm <- function(model, ...) analysis_model(fit_fmm, model = model, keep = c("logit[x, 1]", "f*~1[1]", "f*~x"), ...)
   # Step one alone chooses the classes, and the paper looks at step three only where d is 2.
   third <- if (d == 2) list(covariates = ~x, se = "fixed")
   with_direct <- c(measurement, sprintf("f%d ~ x", 1:3))

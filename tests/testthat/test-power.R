@@ -18,6 +18,14 @@ test_that("the power to find a pilot's classes is that of fits to its samples", 
   expect_equal(plan$curve$power, summary(study, "enumeration", criteria = "saBIC")$correct)
 })
 
+test_that("with units, the size counts units and each brings its rows", {
+  speakers <- simulate(apart(1.2), n = 40, seed = 1)
+  rows <- withr::with_seed(1, data.frame(speaker = 1:40, y = rnorm(400, 1.2 * attr(speakers, "classes"))))
+  pilot <- fit_mixture(rows, 2, "E", "y", unit = "speaker", seed = 1)
+  plan <- plan_sample_size(pilot, n = 30, replications = 6, seed = 1)
+  expect_identical(plan$curve$power, 1)
+})
+
 test_that("the bootstrap test finds classes that are there, and few that are not", {
   power <- function(gap) plan_sample_size(apart(gap), "bootstrap", n = 100, replications = 12, bootstrap = 19, seed = 1)
   expect_lt(power(0)$curve$power, 0.3)

@@ -52,10 +52,10 @@ test_that("replications of the weak-loadings study agree with lavaan, Heywood ca
   rows <- design$with_models(study$replications)
   heywood <- which(rows$status == "Heywood case")[1]
   for (at in c(heywood, which(rows$admissible & rows$replication <= 2))) {
-    fit <- lavaan_cfa(
+    fit <- suppressWarnings(lavaan::cfa(
       design$model_syntax(3, 0, rows$constraint[at]), simulate(design$population(3, 0), n = 100, seed = rows$seed[at]),
       std.lv = TRUE, estimator = rows$estimator[at], meanstructure = rows$constraint[at] != "CFA"
-    )
+    ))
     expect_identical(suppressWarnings(lavaan::lavInspect(fit, "post.check")), rows$admissible[at])
     if (at == heywood) next
     terms <- design$weak_loadings(3)

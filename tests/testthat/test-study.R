@@ -42,6 +42,26 @@ test_that("the engine reports latent classes' probabilities and thresholds as a 
   expect_equal(summary(study, "parameters", "threshold[c<=2, 1]")$truth, rep(qlogis(0.4), 2))
 })
 
+test_that("the engine's t and regression mixtures are those of fit_mixture()", {
+  heavy <- population_model(list(locations = c(0, 7), df = c(3, 4)), proportions = c(0.3, 0.7), family = "t")
+  expect_engine_matches_r(heavy, fit_mixture, classes = 2, model = "V", family = "t")
+  lines <- list(formula = y ~ x, coefficients = cbind(c(0, 1), c(4, -1)), variances = 1:2)
+  lines <- population_model(lines, proportions = c(0.3, 0.7))
+  study <- expect_engine_matches_r(lines, fit_mixture, classes = 2, formula = y ~ x)
+  expect_equal(summary(study, "parameters", "coefficient[x, *]")$truth, c(1, -1, 1, -1))
+})
+
+test_that("a threshold beyond a probability of 0 has no estimate", {
+  variables <- list(a = c(0, 0.9), b = c(0.02, 0.9), c = c(0.02, 0.9), d = c(0.02, 0.9))
+  analysis <- analysis_model(fit_mixture, classes = 2, family = "binary")
+  population <- population_model(list(variables = variables), family = "binary")
+  study <- run_study(population, analysis, list(n = 100), 6, seed = 1)
+  estimate <- study$replications$estimate
+  is_bound <- estimate[, "probability[a=1, 1]"] == 0
+  expect_true(any(is_bound))
+  expect_identical(is.na(estimate[, "threshold[a<=0, 1]"]), is_bound)
+})
+
 test_that("classes are aligned when a function drops or reorders rows", {
   analyses <- list(function(data) fit_mixture(data[order(data$b), ][-1, ], 2, "EEI"))
   study <- run_study(apart(4, proportions = c(0.2, 0.8)), analyses, list(n = 100), 4, seed = 1)

@@ -260,6 +260,8 @@ impl Estimates {
         let parameters = Parameters::of(&model.component, [&fit.mixture]);
         let (mixture, mut packed) = (parameters.mixture(&model.component), Vec::new());
         model.pack(&mixture, &mut packed);
+        let start = packed.len() - parameters.values.len();
+        packed[start..].copy_from_slice(&parameters.values);
         let variances = errors.and_then(|errors| F::variances(model, &mixture, errors, monitor));
         Self {
             converged: fit.converged,
