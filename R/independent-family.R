@@ -18,6 +18,7 @@ independent_family <- function() {
     slots = independent_slots,
     report = report_independent,
     report_jacobian = report_independent_jacobian,
+    held = function(fit) is.na(report_independent(fit$parameters$values, fit)),
     read_start = read_independent_start,
     read_rows = read_independent_rows,
     given_names = function(fit) intersect(names(fit$problem$given), names(fit$data)),
@@ -63,7 +64,7 @@ describe_independent <- function(fit) {
   paste0(
     paste0(if (length(kinds) > 1) paste0(counts, " "), kind_words[names(counts)], collapse = ", "),
     if (length(sizes) > 0) paste("; counts relative to", quote_names(sizes, 3)),
-    switch(substr(fit$model, 1, 1), E = "; equal variances", V = "; varying variances")
+    switch(EXPR = substr(fit$model, 1, 1), E = "; equal variances", V = "; varying variances")
   )
 }
 

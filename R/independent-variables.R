@@ -39,11 +39,15 @@
 #'
 #' @examples
 #' passengers <- as.data.frame(Titanic)
-#' fit <- fit_mixture(passengers, 1:3, family = "categorical", weights = Freq, weight_type = "frequency", seed = 1)
+#' fit <- fit_mixture(
+#'   passengers, 1:3,
+#'   family = "categorical", weights = Freq, weight_type = "frequency", seed = 1
+#' )
 #' summary(fit)
 #'
 #' fit_mixture(InsectSprays, 1:3, family = c(count = "poisson"), seed = 1)
-#' fit_mixture(mtcars, 1:3, family = c(am = "categorical", carb = "poisson", hp = "lognormal"), seed = 1)
+#' mixed <- c(am = "categorical", carb = "poisson", hp = "lognormal")
+#' fit_mixture(mtcars, 1:3, family = mixed, seed = 1)
 #' @name independent_families
 NULL
 

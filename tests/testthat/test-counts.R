@@ -88,7 +88,7 @@ test_that("huge counts, trials and exposures keep their digits", {
   )) {
     expect_equal(fit$loglik, plain$loglik)
     columns <- c("estimate", "std.error")
-    expect_equal(1e13 * tidy(fit)[3:4, columns], tidy(plain)[3:4, columns], tolerance = 1e-4)
+    expect_equal(1e13 * unlist(tidy(fit)[3:4, columns]), unlist(tidy(plain)[3:4, columns]), tolerance = 1e-4)
   }
 })
 

@@ -75,9 +75,13 @@ family_rows <- list(
     function(class, ...) columns_of(2, function() rnorm(length(class), 1.5 * class)),
     model = "VVV", unit = "case"
   ),
-  poisson_by_unit = family_row(
-    function(class, ...) columns_of(2, function() rpois(length(class), c(2, 5)[class])),
-    family = "poisson", unit = "case"
+  mixed_by_unit = family_row(
+    function(class, size, ...) {
+      n <- length(class)
+      means <- size * c(0.3, 0.9)[class]
+      list(v1 = runif(n) < class / 3, v2 = rnbinom(n, 3, mu = means), v3 = rpois(n, means / 10))
+    },
+    family = c("categorical", "negbin", "poisson"), exposure = "size", unit = "case"
   ),
   factor = family_row(
     function(class, ...) {
@@ -210,7 +214,7 @@ for (name in names(family_rows)) {
   })
 
   check("a study of it counts the classes and covers the truth", {
-    analysis <- do.call(analysis_model, c(list(row$fit_with, classes = 1:2, starts = 4), family_arguments(row, data)))
+    analysis <- do.call(analysis_model, c(list(row$fit_with, classes = 1:2, starts = 10), family_arguments(row, data)))
     study <- run_study(fit, list(own = analysis), list(n = 300), replications = 6, seed = 1)
     runs <- study$replications
     expect_equal(c(runs$status, runs$classes_BIC), rep(c("ok", 2), each = 6))

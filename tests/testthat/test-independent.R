@@ -108,7 +108,7 @@ test_that("`family`, `exposure` and `trials` can be given in several ways", {
   )
   refuses <- function(pattern, ...) expect_error(loglik(columns, ...), pattern, class = "latentmix_error_argument")
   refuses("must be one of", family = "gamma")
-  refuses("in quotes", family = poisson)
+  refuses("in quotes", family = 3)
   refuses("not among", family = c("poisson", other = "binary"))
   refuses("one for each", family = c("poisson", "binary"))
   refuses("needs `trials`", family = "binomial")

@@ -43,6 +43,7 @@ test_that("a class can have only zeros", {
     expect_identical(unname(coef(fit)[c("zero_probability[rate, 2]", "meanlog[rate, 2]")]), c(1, NA))
     expect_lt(abs(fit$loglik - naive_independent_loglik(fit)), 1e-5)
     expect_equal(fit$parameters$means[["rate", 2]], 0)
+    expect_equal(sum(is.na(expect_no_warning(tidy(fit))$std.error)), 2)
     expect_output(print(summary(fit)), "At the boundary: `zero_probability[rate, 2]`", fixed = TRUE)
     expect_equal(summary(fit)$errors$meanlogs[["time", 2]], sd(log(data$time[151:200])) * 7 / 50, tolerance = 1e-3)
   }
