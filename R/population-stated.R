@@ -10,6 +10,10 @@ stated_population <- function(model, pool, options, proportions) {
   if (!is.list(model) || is.data.frame(model) || !rlang::is_dictionaryish(model)) {
     fail("argument", "`model` must be a fit, lavaan syntax, or a list such as `list(means = rbind(a = c(0, 2)))`.")
   }
+  listed_population(model, frame, options)
+}
+
+listed_population <- function(model, frame, options) {
   if (!is.null(model[["formula"]])) return(stated_regression(model, frame, options))
   distribution <- skewed_distribution(options$family)
   if (!is.null(distribution)) {

@@ -40,7 +40,9 @@
 #' summary(fit)
 #' fitted(fit, newdata = data.frame(Time = c(0, 10, 20)))
 #'
-#' fit_mixture(warpbreaks, 1:3, formula = breaks ~ wool + tension, family = "poisson", varying = ~1, seed = 1)
+#' fit_mixture(warpbreaks, 1:3,
+#'   formula = breaks ~ wool + tension, family = "poisson", varying = ~1, seed = 1
+#' )
 #' @name regression_mixtures
 #' @importFrom stats fitted
 #' @export

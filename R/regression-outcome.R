@@ -3,10 +3,7 @@
 # An outcome has its `expression` and `name`, a `margin` as in independent-variables.R, the name of the
 # column of `sizes` if it has one, and the expression for the `failures` if it is a cbind().
 describe_outcome <- function(expression, distribution, frame, options, environment) {
-  is_pair <- is.call(expression) && identical(expression[[1]], quote(cbind))
-  if (is_pair && (distribution != "binomial" || length(expression) != 3 || !is.null(options$trials))) {
-    fail("argument", "`formula` takes one outcome, or a binomial `cbind(successes, failures)` without `trials`.")
-  }
+  is_pair <- is_outcome_pair(expression, distribution, options)
   value <- if (is_pair) expression[[2]] else expression
   outcome <- list(
     expression = expression, value = value, failures = if (is_pair) expression[[3]], environment = environment,
@@ -18,6 +15,14 @@ describe_outcome <- function(expression, distribution, frame, options, environme
   if (is_pair) options$trials <- 1
   sized <- add_sizes(stats::setNames(list(margin), outcome$name), frame, options)
   c(outcome, list(margin = sized$margins[[1]], sizes = names(sized$given), given = sized$given))
+}
+
+is_outcome_pair <- function(expression, distribution, options) {
+  is_pair <- is.call(expression) && identical(expression[[1]], quote(cbind))
+  if (is_pair && (distribution != "binomial" || length(expression) != 3 || !is.null(options$trials))) {
+    fail("argument", "`formula` takes one outcome, or a binomial `cbind(successes, failures)` without `trials`.")
+  }
+  is_pair
 }
 
 binary_margin <- function(column, name) {

@@ -55,5 +55,7 @@ fit <- fit_mixture(ChickWeight, 1:3, formula = weight ~ Time, unit = Chick, seed
 summary(fit)
 fitted(fit, newdata = data.frame(Time = c(0, 10, 20)))
 
-fit_mixture(warpbreaks, 1:3, formula = breaks ~ wool + tension, family = "poisson", varying = ~1, seed = 1)
+fit_mixture(warpbreaks, 1:3,
+  formula = breaks ~ wool + tension, family = "poisson", varying = ~1, seed = 1
+)
 }

@@ -16,8 +16,8 @@ test_that("the check's BIC is that of the fit that it points to", {
   fit_as <- function(family, classes) {
     fit_mixture(data, classes, "V", family = family, weights = count, weight_type = "frequency", seed = 1)
   }
-  expected <- vapply(c("t", "skew_normal", "lognormal"), function(family) BIC(fit_as(family, 1)), 0)
-  expect_equal(one_class_rivals(fit_as("normal", 2))$BIC, unname(expected), tolerance = 1e-6)
+  expected <- vapply(c("t", "lognormal", "skew_normal"), function(family) BIC(fit_as(family, 1)), 0)
+  expect_equal(one_class_rivals(fit_as("normal", 2), Inf)$BIC, unname(expected), tolerance = 1e-6)
 })
 
 # bench/one-class.R runs 100 samples of each.
