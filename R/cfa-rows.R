@@ -82,7 +82,7 @@ moment_rows <- function(covariances, means, n, variables) {
 read_covariance_matrix <- function(matrix) {
   matrix <- if (is.data.frame(matrix)) as.matrix(matrix) else matrix
   names <- colnames(matrix) %||% rownames(matrix)
-  if (!is.matrix(matrix) || !is.numeric(matrix) || nrow(matrix) != ncol(matrix) || is.null(names)) {
+  if (!is.numeric(matrix) || !identical(dim(matrix), rep(length(names), 2))) {
     fail("argument", "`covariances` must be a square matrix of numbers, with the variables' names.")
   }
   dimnames(matrix) <- list(names, names)
@@ -96,7 +96,7 @@ read_covariance_matrix <- function(matrix) {
 }
 
 sigma_points <- function(covariance, means, n, variables) {
-  check_columns_exist(variables, covariance[1, ], "covariances")
+  check_columns_exist(variables, as.data.frame(covariance), "covariances")
   means <- means %||% numeric(ncol(covariance))
   if (is.null(names(means)) && length(means) == ncol(covariance)) names(means) <- colnames(covariance)
   if (!is_finite_numbers(means[variables])) fail("argument", "`means` needs a number for each variable.")

@@ -33,7 +33,8 @@ has_same_rows <- function(first, second) {
     is_used <- weights > 0
     at <- match(first$variables, fit$variables)
     list(
-      n = fit$n, weights = weights[is_used], units = problem$units[is_used], rounding = lapply(problem$rounding, `[`, at),
+      n = fit$n, weights = weights[is_used], units = problem$units[is_used],
+      rounding = lapply(problem$rounding, `[`, at),
       columns = lapply(family_of(problem)$decode(usable_columns(problem), fit)[at], as.vector)
     )
   }

@@ -20,7 +20,8 @@ new_slots <- function(statements, identification) {
   rank <- match(slots$op, c("=~", "~", "~~", "~1"))
   slots <- lapply(slots, `[`, order(rank, (rank > 2) * ((slots$to != slots$from) * 1e4 + slots$to), method = "radix"))
   check_recursive(slots, statements, length(nodes))
-  slots <- c(slots, name_slots(slots, nodes, roles), list(roles = roles, modifiers = statements$modifiers[slots$statement]))
+  slots <- c(slots, name_slots(slots, nodes, roles), list(roles = roles))
+  slots$modifiers <- statements$modifiers[slots$statement]
   slots$default <- default_values(slots, identification)
   slots
 }

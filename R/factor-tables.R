@@ -34,7 +34,7 @@ reference_slots <- function(family) {
 }
 
 is_common_modifier <- function(modifier) {
-  !is.null(modifier) && any(lengths(lapply(modifier[c("fixed", "label")], unique)) == 1 & c(!anyNA(modifier$fixed), TRUE))
+  length(unique(modifier$label)) == 1 || (length(unique(modifier$fixed)) == 1 && !anyNA(modifier$fixed))
 }
 
 # With fewer classes than a `c(...)` has values, as for the one-class fit, the last values count.
@@ -102,10 +102,11 @@ check_identified <- function(family, circumstance = "") {
   at <- Position(length, found, nomatch = 0)
   if (at == 0) return(invisible())
   table <- family$tables[[at]]
+  count <- ncol(table$value)
+  if (count > 1 && !family$is_grouped) circumstance <- paste(" with", count_of_classes(count))
   fail(
     "argument", "The model is not identified%s: no data could determine %s. Fix some of them, or make them equal.",
-    if (ncol(table$value) > 1 && !family$is_grouped) paste(" with", count_of_classes(ncol(table$value))) else circumstance,
-    quote_names(unique(class_terms(family, table)[table$parameter %in% found[[at]]]), 14)
+    circumstance, quote_names(unique(class_terms(family, table)[table$parameter %in% found[[at]]]), 14)
   )
 }
 

@@ -19,7 +19,7 @@
 #'   both models, its `estimate`, its variance `with_means` and `without_means`, and their `ratio`.
 #'   For ULS the variances are those of the normal-theory sandwich.
 #' @examples
-#' population <- c("f =~ 0.3*a + 0.3*b + 0.3*c + 0.3*d", "f ~ 6*1", "a ~~ 0.91*a; b ~~ 0.91*b; c ~~ 0.91*c; d ~~ 0.91*d")
+#' population <- c("f =~ 0.3*a + 0.3*b + 0.3*c + 0.3*d", "f ~ 6*1")
 #' model <- c("f =~ a + b + c + d", "f ~ 1", "a + b + c + d ~ 0*1")
 #' relative_efficiency(population, model, n = 100, identification = "variance")
 #'

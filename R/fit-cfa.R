@@ -65,6 +65,7 @@ fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_st
   } else {
     if (!is.null(means) || !is.null(n)) fail("argument", "`means` and `n` go with `covariances`, not with `data`.")
     frame <- as_plain_frame(data)
+    check_no_summary_row(frame, variable_roles(statements)$indicators)
     list(
       frame = frame, has_means = TRUE, group = column_or_value(substitute(group), group, frame),
       weights = column_or_value(substitute(weights), weights, frame), weight_type = weight_type,

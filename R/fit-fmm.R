@@ -57,7 +57,8 @@ fit_fmm <- function(model, data, classes = 1:3, ..., varying = "means", covariat
   options <- list(
     classes = if (!missing(classes)) classes else if (width > 1) width, covariates = covariates,
     weights = column_or_value(substitute(weights), weights, frame), weight_type = weight_type,
-    cluster = column_or_value(substitute(cluster), cluster, frame), tolerance = tolerance, seed = seed, threads = threads
+    cluster = column_or_value(substitute(cluster), cluster, frame), tolerance = tolerance, seed = seed,
+    threads = threads
   )
   if (width > 1) {
     check_modifier_widths(statements, check_class_counts(options$classes, NULL), "classes, and `classes` is %s")

@@ -24,7 +24,8 @@ fit_indices <- function(fit, level = 0.9) {
   tests <- if (is_least_squares(fit)) least_squares_tests(fit, groups, df) else likelihood_tests(fit, total, df)
   size <- fit$n - is_least_squares(fit) * fit$classes
   rows <- lapply(tests, test_indices, df, size / fit$classes, level)
-  new_frame(c(list(test = names(tests)), do.call(Map, c(c, unname(rows))), list(SRMR = rep(srmr(fit, groups), length(rows)))))
+  columns <- do.call(Map, c(c, unname(rows)))
+  new_frame(c(list(test = names(tests)), columns, list(SRMR = rep(srmr(fit, groups), length(rows)))))
 }
 
 # The indices, or the reason that there are none.
@@ -40,14 +41,15 @@ format_indices <- function(indices) {
 # A group's saturated and baseline models, given the covariates. Each has functions for its `loglik`,
 # `npar` and the `trace` of its information's inverse times its scores' outer product.
 reference_fits <- function(problem) {
-  normal <- function(columns, model) one_normal(c(list(columns = columns), problem[!names(problem) %in% c("columns", "given")]), model)
+  normal <- function(columns, model) one_normal(replace(problem, c("columns", "given"), list(columns, NULL)), model)
   joint <- normal(c(problem$columns, problem$given), "VVV")
   saturated <- joint
   if (!is.null(problem$given)) {
     given <- normal(problem$given, "VVV")
     saturated <- Map(function(whole, part) function() whole() - part(), joint[1:3], given[1:3])
   }
-  list(saturated = saturated, baseline = normal(problem$columns, "VVI"), moments = joint$moments, size = sum(row_weights(problem)))
+  baseline <- normal(problem$columns, "VVI")
+  list(saturated = saturated, baseline = baseline, moments = joint$moments, size = sum(row_weights(problem)))
 }
 
 one_normal <- function(problem, model) {
@@ -86,12 +88,12 @@ likelihood_tests <- function(fit, total, df) {
 }
 
 least_squares_tests <- function(fit, groups, df) {
-  name <- function(at) paste0("v", at)
-  own <- seq_along(fit$variables)
-  statements <- list(lhs = name(own), op = rep("~~", length(own)), rhs = name(own), modifiers = vector("list", length(own)))
-  rows <- list(frame = new_frame(stats::setNames(fit$problem$columns, name(own))), counts = row_weights(fit$problem))
+  own <- fit$variables
+  statements <- list(lhs = own, op = rep("~~", length(own)), rhs = own, modifiers = vector("list", length(own)))
+  rows <- list(frame = new_frame(fit$problem$columns), counts = row_weights(fit$problem))
   if (fit$classes > 1) rows$group <- factor(fit$problem$labels)
-  baseline <- fit_groups(statements, rows, list(estimator = "ULS", identification = "marker", has_means = TRUE, max_iterations = 50))
+  options <- list(estimator = "ULS", identification = "marker", has_means = TRUE, max_iterations = 50)
+  baseline <- fit_groups(statements, rows, options)
   test <- function(model, df) {
     squares <- function(group, implied) {
       residuals <- sample_covariance(group, fit) - implied$cov
@@ -99,7 +101,8 @@ least_squares_tests <- function(fit, groups, df) {
     }
     traces <- least_squares_sandwich(model, covariance_choices(fit)[1])$traces %||% c(NA, NA)
     scaling <- if (df > 0) sqrt(traces[2] / df) else 1
-    c(sum(unlist(Map(squares, groups, implied_moments(model)))) / scaling + (df > 0) * (df - traces[1] / scaling), scaling)
+    shift <- if (df > 0) df - traces[1] / scaling else 0
+    c(sum(unlist(Map(squares, groups, implied_moments(model)))) / scaling + shift, scaling)
   }
   found <- mapply(test, list(fit, baseline), df)
   list(scaled = list(chisq = pmax(found[1, ], 0), scaling = found[2, ], stretch = 1))
@@ -131,10 +134,12 @@ test_indices <- function(test, df, group_size, level) {
   chisq <- test$chisq
   excess <- pmax(chisq - df, 0)
   is_testable <- df[1] > 0
-  bounds <- vapply((1 + c(1, -1) * level) / 2, noncentrality, 0, test$stretch * chisq[1], test$stretch * df[1]) / test$stretch
+  tails <- (1 + c(1, -1) * level) / 2
+  bounds <- vapply(tails, noncentrality, 0, test$stretch * chisq[1], test$stretch * df[1]) / test$stretch
   rmsea <- if (is_testable) sqrt(c(excess[1], bounds) / (df[1] * group_size)) else c(0, 0, 0)
   list(
-    chisq = chisq[1], df = df[1], p_value = if (is_testable) stats::pchisq(chisq[1], df[1], lower.tail = FALSE) else NA_real_,
+    chisq = chisq[1], df = df[1],
+    p_value = if (is_testable) stats::pchisq(chisq[1], df[1], lower.tail = FALSE) else NA_real_,
     scaling = test$scaling[1], CFI = 1 - excess[1] / max(excess, 1e-6),
     TLI = if (is_testable) 1 - (chisq[1] / df[1] - 1) / (chisq[2] / df[2] - 1) else 1,
     RMSEA = rmsea[1], RMSEA_low = rmsea[2], RMSEA_high = rmsea[3]

@@ -102,11 +102,20 @@ is_identifier <- function(values, name) {
   length(values) >= 10 && span <= most_span * length(values) && !anyDuplicated(values)
 }
 
-# The columns that are exact linear functions of each other; none if there are too few rows to say.
+# The columns that are exact linear functions of each other: NULL if none are, and empty too if there
+# are too few rows to say.
 dependent_columns <- function(indicators) {
-  complete <- stats::na.omit(do.call(cbind, unname(indicators)))
-  if (nrow(complete) <= ncol(complete) || any(apply(complete, 2, stats::sd) == 0)) return(character())
-  spectrum <- eigen(stats::cor(complete), symmetric = TRUE)
+  # Independence in some of the rows is independence in all.
+  if (length(indicators[[1]]) > 5000) {
+    some <- lapply(indicators, utils::head, 5000)
+    if (is.null(dependent_columns(some))) return(NULL)
+  }
+  complete <- do.call(cbind, unname(indicators))
+  if (anyNA(complete)) complete <- complete[stats::complete.cases(complete), , drop = FALSE]
+  covariance <- if (nrow(complete) > ncol(complete)) stats::cov(complete) else matrix(0)
+  if (any(diag(covariance) == 0)) return(character())
+  spectrum <- eigen(covariance / tcrossprod(sqrt(diag(covariance))), symmetric = TRUE)
+  if (min(spectrum$values) >= 1e-10) return(NULL)
   null_space <- spectrum$vectors[, spectrum$values < 1e-10, drop = FALSE]
   names(indicators)[rowSums(null_space^2) > 1e-8]
 }

@@ -50,6 +50,6 @@ parameter_table <- function(fit) {
     term = term, class = of_slots(class, slots[["class"]]), kind = kind, variable = variable, estimate = estimate,
     level = of_slots(rep(NA_character_, length(term)), slots$level),
     range = c(rep(c("unit", "real"), counts), slots$range %||% rep("real", slot_count)),
-    is_reported = c(rep(!is_cfa(fit), counts[[1]]), of_logits < fit$classes, slots$is_reported %||% rep(TRUE, slot_count))
+    is_reported = of_slots(ifelse(kind == "logit", class < fit$classes, !is_cfa(fit)), slots$is_reported)
   ), syntax))
 }

@@ -30,7 +30,8 @@ errors_by_row <- function(fit, rows, assignments) {
       lower = -200, upper = 200, control = list(rel.tol = 1e-14, sing.tol = 1e-20)
     )$par
     hessian <- numeric_jacobian(gradient, theta)
-    pull <- part$scores(theta, assignments) %*% invert_information(-(hessian + t(hessian)) / 2, diag(length(theta)))$inverse
+    inverse <- invert_information(-(hessian + t(hessian)) / 2, diag(length(theta)))$inverse
+    pull <- part$scores(theta, assignments) %*% inverse
     function(moved) exp(own_log(theta + drop((rows$weights * (moved - posterior)) %*% pull) / sum(rows$weights)))
   }
   fits <- lapply(matrix_columns(rows$posterior, ""), of_class)

@@ -34,7 +34,9 @@ expect_lavaan <- function(fit, reference, type, label, test = "standard") {
 
 # lavaan's default tolerance leaves errors of 1e-4 and more, so it goes on from where it stopped.
 lavaan_cfa <- function(...) {
-  cfa <- function(...) suppressWarnings(lavaan::cfa(..., fixed.x = TRUE, optim.force.converged = TRUE, check.gradient = FALSE))
+  cfa <- function(...) {
+    suppressWarnings(lavaan::cfa(..., fixed.x = TRUE, optim.force.converged = TRUE, check.gradient = FALSE))
+  }
   cfa(..., start = cfa(...), control = list(rel.tol = 1e-14, sing.tol = 1e-20, x.tol = 1e-12))
 }
 
@@ -69,5 +71,5 @@ draw_factor_rows <- function(syntax, n, seed = 1, proportions = NULL) {
   if (!is.null(proportions)) population$parameters$proportions[] <- proportions
   given <- withr::with_seed(seed, lapply(population$problem$given, function(column) rnorm(n)))
   sample <- draw_samples(population$parameters, n, 1, seed, population, list(given = given))[[1]]
-  structure(as.data.frame(c(stats::setNames(sample$columns, names(population$problem$columns)), given)), classes = sample$classes)
+  as.data.frame(c(stats::setNames(sample$columns, names(population$problem$columns)), given))
 }

@@ -35,9 +35,12 @@ test_that("one-group models agree with lavaan", {
 
 test_that("groups and invariance agree with lavaan", {
   previous <- NULL
-  for (equal in list(NULL, "loadings", c("loadings", "intercepts"), c("loadings", "intercepts", "residuals", "means"))) {
+  for (count in c(0, 1, 2, 4)) {
+    equal <- c("loadings", "intercepts", "residuals", "means")[seq_len(count)]
     fit <- fit_cfa(abilities, pupils()[301:1, ], group = school, equal = equal)
-    reference <- lavaan_cfa(abilities, pupils(), group = "school", group.label = class_labels(fit), group.equal = c(equal, ""[is.null(equal)]))
+    reference <- lavaan_cfa(
+      abilities, pupils(), group = "school", group.label = class_labels(fit), group.equal = c(equal, ""[count == 0])
+    )
     expect_lavaan(fit, reference, "expected", toString(equal))
     expect_equal(fit$loglik, as.vector(lavaan::logLik(reference)))
     if (!is.null(previous)) {
@@ -68,10 +71,12 @@ test_that("missing values, weights and clusters agree with lavaan", {
 
 test_that("ULS has lavaan's sandwich and scaled test", {
   uls <- function(...) lavaan_cfa(..., estimator = "ULS", se = "robust.sem", test = "scaled.shifted")
-  expect_lavaan(fit_cfa(abilities, pupils(), "ULS", mean_structure = FALSE), uls(abilities, pupils()), "robust", "ULS", "scaled")
+  fit <- fit_cfa(abilities, pupils(), "ULS", mean_structure = FALSE)
+  expect_lavaan(fit, uls(abilities, pupils()), "robust", "ULS", "scaled")
   equal <- c("loadings", "intercepts")
   reference <- uls(abilities, pupils(), group = "sex", group.equal = equal)
-  expect_lavaan(fit_cfa(abilities, pupils(), "ULS", group = "sex", equal = equal), reference, "robust", "groups", "scaled")
+  fit <- fit_cfa(abilities, pupils(), "ULS", group = "sex", equal = equal)
+  expect_lavaan(fit, reference, "robust", "groups", "scaled")
 })
 
 test_that("the weak-loadings models agree with lavaan under ML and ULS", {
@@ -112,7 +117,8 @@ test_that("the standardised solution and factor scores are lavaan's", {
   expected <- lavaan::standardizedSolution(reference)
   found <- standardized_solution(fit, type = "observed")
   found <- found[!is.na(found$class), ]
-  at <- match(paste(term_key(found$lhs, found$op, found$rhs), found$class), paste(term_key(expected$lhs, expected$op, expected$rhs), expected$group))
+  key <- function(table, group) paste(term_key(table$lhs, table$op, table$rhs), group)
+  at <- match(key(found, found$class), key(expected, expected$group))
   expect_lt(max(abs(found$estimate - expected$est.std[at]), abs(found$std.error - expected$se[at])), 1e-3)
   scores <- lavaan::lavPredict(reference)
   expect_equal(factor_scores(fit)[order(data$sex), ], do.call(rbind, scores), tolerance = 1e-4, ignore_attr = TRUE)
@@ -125,7 +131,8 @@ test_that("the standardised solution and factor scores are lavaan's", {
 
 test_that("units, origins and signs do not matter", {
   fit <- fit_cfa(c(abilities, "speed ~ ageyr"), pupils(), identification = "variance")
-  data <- transform(pupils(), x1 = x1 * 1e6, x2 = x2 + 1e7, x5 = x5 / 1e6, ageyr = ageyr + 2000, x7 = -x7, x8 = -x8, x9 = -x9)
+  data <- transform(pupils(), x1 = x1 * 1e6, x2 = x2 + 1e7, x5 = x5 / 1e6, ageyr = ageyr + 2000)
+  data[c("x7", "x8", "x9")] <- -data[c("x7", "x8", "x9")]
   moved <- fit_cfa(c(abilities, "speed ~ ageyr"), data, identification = "variance")
   expect_equal(moved$loglik, fit$loglik, tolerance = 1e-8)
   expect_equal(standardized_solution(moved)[1:9, ], standardized_solution(fit)[1:9, ], tolerance = 1e-4)
@@ -135,7 +142,7 @@ test_that("units, origins and signs do not matter", {
 test_that("trouble is named", {
   expect_failure_of(fit_cfa(c(abilities, "speed ~ 1"), pupils()), "argument", "`x7~1`, `x8~1`, `x9~1` and `speed~1`")
   expect_failure_of(fit_cfa("f =~ x1 + x2", pupils()), "argument", "not identified")
-  moments <- function(r) matrix(c(1, r[1], r[2], r[1], 1, r[3], r[2], r[3], 1), 3, dimnames = list(NULL, c("a", "b", "c")))
+  moments <- function(r) cbind(a = c(1, r[1:2]), b = c(0, 1, r[3]), c = c(0, 0, 1))
   heywood <- fit_cfa("f =~ a + b + c", covariances = moments(c(0.7, 0.7, 0.3)), n = 100)
   expect_equal(coef(heywood)[["a~~a"]], 0.99 * (1 - 0.49 / 0.3), tolerance = 1e-6)
   expect_output(print(heywood), "Heywood case: `a~~a` is negative")

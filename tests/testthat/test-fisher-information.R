@@ -25,7 +25,9 @@ test_that("under ULS the variances are the normal-theory sandwich's", {
     if (ncol(bread) > 78) gamma <- lavaan::lav_matrix_bdiag(sigma, gamma)
     diag(bread %*% gamma %*% t(bread))[[design$weak[1]]] / 100
   }
-  found <- relative_efficiency(design$population, design$models$C2, n = 100, estimator = "ULS", identification = "variance")
+  found <- relative_efficiency(
+    design$population, design$models$C2, n = 100, estimator = "ULS", identification = "variance"
+  )
   expect_equal(
     unlist(found[found$term == design$weak[1], c("with_means", "without_means")], use.names = FALSE),
     c(reference(design$models$C2, sample.mean = population$means[, 1]), reference(design$models$CFA)), tolerance = 1e-4
@@ -39,7 +41,8 @@ test_that("a fit's information is the inverse of its covariance", {
   expect_equal(relative_efficiency(fit)$ratio, rep(1, nrow(relative_efficiency(fit))), tolerance = 1e-6)
   reference <- lavaan_cfa(abilities, pupils())
   found <- information(fit_cfa(abilities, pupils(), mean_structure = FALSE), n = 1)
-  expect_equal(found, unclass(lavaan::lavInspect(reference, "information"))[rownames(found), rownames(found)], tolerance = 1e-4)
+  expected <- unclass(lavaan::lavInspect(reference, "information"))
+  expect_equal(found, expected[rownames(found), rownames(found)], tolerance = 1e-4)
   fit <- fit_mixture(faithful, 2, "EEE", seed = 1)
   found <- information(fit)
   expect_equal(nrow(found), 8)

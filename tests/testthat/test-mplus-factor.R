@@ -6,7 +6,7 @@ expect_mplus_factor <- function(fit, expected, type, label) {
   expect_lte(max(abs(found$estimate - reference$est)), 0.005, label = paste(label, "estimate gap"))
   allowed <- pmax(0.02 * reference$se, 0.002)
   expect_lte(max(abs(found$std.error - reference$se) / allowed), 1, label = paste(label, "standard error gap"))
-  if (type == "robust") expect_equal(fit_covariance(fit)$scaling, expected$scaling_factor, tolerance = 0.005, label = label)
+  if (type == "robust") expect_equal(fit_covariance(fit)$scaling, expected$scaling_factor, tolerance = 0.005)
 }
 
 mplus_factor_start <- function(expected, fit) {
@@ -14,7 +14,8 @@ mplus_factor_start <- function(expected, fit) {
   estimates <- expected$estimates
   keys <- outer(term_key(family$lhs, family$op, family$rhs), seq_along(expected$class_proportions), paste)
   values <- estimates$est[match(keys, paste(term_key(estimates$lhs, estimates$op, estimates$rhs), estimates$class))]
-  list(proportions = expected$class_proportions, values = matrix(values, nrow(keys), dimnames = list(family$term, NULL)))
+  values <- matrix(values, nrow(keys), dimnames = list(family$term, NULL))
+  list(proportions = expected$class_proportions, values = values)
 }
 
 loglik_at <- function(start, fit) {

@@ -62,7 +62,13 @@ impl Scorer {
             let spread =
                 (0..given).map(|j| dot(&slopes, &sample.covariance.row(dim + j)[dim..])).collect();
             let level = coefficient(0) + dot(&slopes, &sample.mean[dim..]);
-            Some(Lever { parameter, node: to, level, slopes, spread })
+            (level != 0.0 || given > 0).then_some(Lever {
+                parameter,
+                node: to,
+                level,
+                slopes,
+                spread,
+            })
         };
         self.model.slots.iter().zip(self.table().parameters(class)).filter_map(lever).collect()
     }

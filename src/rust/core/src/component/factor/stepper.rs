@@ -12,7 +12,7 @@ const LEAST_DAMPING: f64 = 1e-11;
 /// The information is factorised again once a class size has changed by this share, or the
 /// parameters by this squared distance in a row's information.
 const STALE_SIZE: f64 = 0.25;
-const STALE_DISTANCE: f64 = 0.1;
+const STALE_DISTANCE: f64 = 0.3;
 const CUTTING_ROUNDS: usize = 4;
 const MOST_HALVINGS: usize = 4;
 /// A variance this far below zero, in its node's units, is on its way to minus infinity.
