@@ -130,6 +130,10 @@ check_factor_columns <- function(problem) {
   columns <- c(problem$columns, problem$given)
   if (!all(is_used)) columns <- lapply(columns, `[`, is_used)
   check_variation(columns)
+  is_remote <- vapply(columns[names(problem$given)], function(x) abs(mean(x)) > 1e4 * stats::sd(x), TRUE)
+  if (any(is_remote)) {
+    fail("data", "The covariate %s is far from 0 for its spread. Centre it.", quote_names(names(which(is_remote))))
+  }
   dependent <- dependent_columns(columns)
   if (length(dependent) > 0) {
     fail("data", "%s are linearly dependent, as when one is a total of others. Leave one out.", quote_names(dependent))

@@ -38,7 +38,7 @@
 #' @param covariances,means,n Instead of `data`: a covariance matrix with names and the divisor `n - 1`,
 #'   optionally the means, and the number of rows. For groups, lists of these.
 #' @param starts The number of starts. By default there are more than one where the first does not
-#'   converge, is a Heywood case or has a weak factor.
+#'   converge, fits poorly, is a Heywood case or has a weak factor.
 #' @param max_iterations After this many, a start counts as not converged.
 #' @inheritParams fit_mixture
 #' @return A `latentmix_cfa`, which is a `latentmix_fit` whose classes are the groups.

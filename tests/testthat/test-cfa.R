@@ -139,6 +139,18 @@ test_that("units, origins and signs do not matter", {
   expect_equal(coef(moved)[["speed~ageyr"]], -coef(fit)[["speed~ageyr"]], tolerance = 1e-5)
 })
 
+test_that("the default reaches the best of many starts, whatever the identification", {
+  withr::local_seed(1)
+  for (case in 1:12) {
+    model <- sprintf("f%d =~ %s", 1:2, tapply(paste0("x", sample(9)), rep_len(1:2, 9), paste, collapse = " + "))
+    best <- fit_cfa(model, pupils(), starts = 60)
+    expect_gt(fit_cfa(model, pupils())$loglik, best$loglik - 0.05)
+  }
+  items <- paste0("x", 1:9, collapse = " + ")
+  bifactor <- c(abilities, paste("g =~", items), "g + visual ~~ 0*textual + 0*speed; g ~~ 0*visual; textual ~~ 0*speed")
+  expect_equal(fit_cfa(bifactor, pupils())$loglik, fit_cfa(bifactor, pupils(), identification = "variance")$loglik)
+})
+
 test_that("trouble is named", {
   expect_failure_of(fit_cfa(c(abilities, "speed ~ 1"), pupils()), "argument", "`x7~1`, `x8~1`, `x9~1` and `speed~1`")
   expect_failure_of(fit_cfa("f =~ x1 + x2", pupils()), "argument", "not identified")
@@ -153,6 +165,7 @@ test_that("trouble is named", {
   expect_failure_of(fit_cfa("f =~ x1 + x2 + x3 + t", transform(pupils(), t = x1 + x2)), "data", "linearly dependent")
   expect_failure_of(fit_cfa(abilities, pupils(), group = "grade"), "data", "row 301")
   expect_failure_of(fit_cfa(abilities, pupils(), group = "ageyr"), "data", "In group `")
+  expect_failure_of(fit_cfa(c(abilities, "speed ~ t"), transform(pupils(), t = ageyr + 1e6)), "data", "Centre")
   expect_failure_of(fit_cfa(abilities, with_gaps(), "ULS"), "argument", "missing values")
 })
 

@@ -1,6 +1,7 @@
 //! One class, or known groups: a fit to the sample moments, without passes over the rows.
 
 use super::bounds::{Bounds, FLOOR};
+use super::implied::joint;
 use super::scorer::{Loss, Samples};
 use super::specification::{Estimator, Slot};
 use super::start::{Guess, start};
@@ -15,8 +16,11 @@ use crate::monitor::Monitor;
 use crate::random::Stream;
 use crate::search::{Maximum, Outcome, SAME_MAXIMUM};
 
-/// The random starts that follow a doubtful first one, unless two starts agree sooner.
-const RANDOM_STARTS: usize = 6;
+/// The most starts: for a model that fits, and for one that does not, whose maxima are many.
+const MOST_STARTS: [usize; 2] = [8, 24];
+/// A fit is poor if a residual correlation is above this many times `1 / sqrt(n)`, and above this
+/// share of the highest correlation.
+const POOR: [f64; 2] = [3.0, 0.35];
 /// A factor whose second highest standardised loading is below this may have several maxima.
 const WEAK: f64 = 0.25;
 
@@ -82,12 +86,15 @@ impl Factor {
         let (samples, mut stepper) =
             (Samples { moments: &moments, sizes: &sizes }, self.stepper(sizes.len(), loss));
         let (mut summits, mut tried) = (Vec::<Summit>::new(), 0);
-        while tried < starts.unwrap_or(2 + RANDOM_STARTS) && !monitor.is_cancelled() {
+        let mut is_poor = false;
+        while tried < starts.unwrap_or(MOST_STARTS[usize::from(is_poor)]) && !monitor.is_cancelled() {
             let (free, weakest) = self.guess(tried, samples);
             summits.extend(climb_from(&mut stepper, free, samples, most_iterations));
             summits.sort_by(|a, b| b.objective.total_cmp(&a.objective));
             tried += 1;
+            is_poor = summits.first().is_none_or(|best| self.is_poor(best));
             let is_sure = match summits.as_slice() {
+                _ if is_poor => false,
                 [only] if tried == 1 => {
                     only.converged
                         && weakest > WEAK
@@ -101,6 +108,26 @@ impl Factor {
             }
         }
         (summits, tried)
+    }
+
+    /// Whether a quite different solution could be better. So could one on the other side of a
+    /// marker's loading of zero, which a climb can only approach without end.
+    fn is_poor(&self, summit: &Summit) -> bool {
+        let (table, dim) = (self.model.table(self.sizes.len()), self.model.indicators);
+        let is_marker = |&(slot, ..): &(usize, usize, usize)| table.parameters(0)[slot].is_none() && !table.is_zero(slot);
+        let misfits = |group: usize| {
+            let (sample, mut values) = (&self.samples[group], vec![0.0; self.model.slots.len()]);
+            table.expand(group, &summit.free, &mut values);
+            let (shape, regressions) = self.model.implied(&values);
+            let implied = joint(&shape.covariance, &regressions, sample).covariance;
+            let largest = |entry: &dyn Fn(usize, usize) -> f64| {
+                let scaled = |i, j| entry(i, j).abs() / (sample.covariance.at(i, i) * sample.covariance.at(j, j)).sqrt();
+                (0..dim).flat_map(|i| (0..i).map(move |j| (i, j))).map(|(i, j)| scaled(i, j)).fold(0.0, f64::max)
+            };
+            let residual = largest(&|i, j| sample.covariance.at(i, j) - implied.at(i, j));
+            residual * self.sizes[group].sqrt() > POOR[0] && residual > POOR[1] * largest(&|i, j| sample.covariance.at(i, j))
+        };
+        (!summit.converged && self.model.paths.iter().any(is_marker)) || (0..self.sizes.len()).any(misfits)
     }
 
     fn are_same(&self, a: &Summit, b: &Summit) -> bool {
