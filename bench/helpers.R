@@ -28,13 +28,13 @@ simulated_set <- function(rows, variables, classes) {
 }
 
 # Evaluates `code` in a new process that attaches `package` and nothing else of ours.
-in_process <- function(package, code, values = list()) {
+in_process <- function(package, code, values = list(), timeout = Inf) {
   run <- function(package, code, values) {
     suppressMessages(library(package, character.only = TRUE))
     set.seed(1)
     eval(code, list2env(values, parent = globalenv()))
   }
-  callr::r(run, list(package, code, values))
+  callr::r(run, list(package, code, values), timeout = timeout)
 }
 
 print_table <- function(table) {
@@ -48,4 +48,16 @@ job <- function(name, target, values, ours, peer, package = "mclust") {
     name = name, target = target, values = function() values, package = package,
     ours = substitute(ours), peer = substitute(peer)
   )
+}
+
+# Seconds, log-likelihood and iterations from peers.py, run by the Python in LATENTMIX_PYTHON.
+python_peer <- function(x, peer, model, classes, iterations = NULL, env = character(), timeout = 60) {
+  path <- tempfile()
+  on.exit(unlink(path))
+  writeBin(as.double(x), path)
+  arguments <- c("bench/peers.py", path, NCOL(x), peer, model, classes, iterations)
+  printed <- suppressWarnings(
+    system2(Sys.getenv("LATENTMIX_PYTHON", "python3"), arguments, TRUE, FALSE, env = env, timeout = timeout)
+  )
+  stats::setNames(scan(text = printed, quiet = TRUE)[1:3], c("seconds", "loglik", "iterations"))
 }

@@ -87,7 +87,8 @@ impl Factor {
             (Samples { moments: &moments, sizes: &sizes }, self.stepper(sizes.len(), loss));
         let (mut summits, mut tried) = (Vec::<Summit>::new(), 0);
         let mut is_poor = false;
-        while tried < starts.unwrap_or(MOST_STARTS[usize::from(is_poor)]) && !monitor.is_cancelled() {
+        while tried < starts.unwrap_or(MOST_STARTS[usize::from(is_poor)]) && !monitor.is_cancelled()
+        {
             let (free, weakest) = self.guess(tried, samples);
             summits.extend(climb_from(&mut stepper, free, samples, most_iterations));
             summits.sort_by(|a, b| b.objective.total_cmp(&a.objective));
@@ -114,20 +115,30 @@ impl Factor {
     /// marker's loading of zero, which a climb can only approach without end.
     fn is_poor(&self, summit: &Summit) -> bool {
         let (table, dim) = (self.model.table(self.sizes.len()), self.model.indicators);
-        let is_marker = |&(slot, ..): &(usize, usize, usize)| table.parameters(0)[slot].is_none() && !table.is_zero(slot);
+        let is_marker = |&(slot, ..): &(usize, usize, usize)| {
+            table.parameters(0)[slot].is_none() && !table.is_zero(slot)
+        };
         let misfits = |group: usize| {
             let (sample, mut values) = (&self.samples[group], vec![0.0; self.model.slots.len()]);
             table.expand(group, &summit.free, &mut values);
             let (shape, regressions) = self.model.implied(&values);
             let implied = joint(&shape.covariance, &regressions, sample).covariance;
             let largest = |entry: &dyn Fn(usize, usize) -> f64| {
-                let scaled = |i, j| entry(i, j).abs() / (sample.covariance.at(i, i) * sample.covariance.at(j, j)).sqrt();
-                (0..dim).flat_map(|i| (0..i).map(move |j| (i, j))).map(|(i, j)| scaled(i, j)).fold(0.0, f64::max)
+                let scaled = |i, j| {
+                    entry(i, j).abs()
+                        / (sample.covariance.at(i, i) * sample.covariance.at(j, j)).sqrt()
+                };
+                (0..dim)
+                    .flat_map(|i| (0..i).map(move |j| (i, j)))
+                    .map(|(i, j)| scaled(i, j))
+                    .fold(0.0, f64::max)
             };
             let residual = largest(&|i, j| sample.covariance.at(i, j) - implied.at(i, j));
-            residual * self.sizes[group].sqrt() > POOR[0] && residual > POOR[1] * largest(&|i, j| sample.covariance.at(i, j))
+            residual * self.sizes[group].sqrt() > POOR[0]
+                && residual > POOR[1] * largest(&|i, j| sample.covariance.at(i, j))
         };
-        (!summit.converged && self.model.paths.iter().any(is_marker)) || (0..self.sizes.len()).any(misfits)
+        (!summit.converged && self.model.paths.iter().any(is_marker))
+            || (0..self.sizes.len()).any(misfits)
     }
 
     fn are_same(&self, a: &Summit, b: &Summit) -> bool {

@@ -1,0 +1,19 @@
+test_that("fits saved in every format open and predict in a new process", {
+  paths <- normalizePath(Sys.glob(test_path("fixtures", "fits-*.rds")))
+  expect_length(paths, format_version)
+  for (path in paths) {
+    saved <- readRDS(path)
+    expect_true(all(names(model_kinds) %in% names(saved)))
+    opened <- callr::r(args = list(path), function(path) {
+      library(latentmix)
+      lapply(readRDS(path), function(one) {
+        if (!is.null(one$z)) return(list(z = predict(one$fit, one$data)$z))
+        utils::capture.output(print(summary(one$fit)))
+        list(coef = coef(one$fit), table = fit_table(one$fit), density = predict(one$fit, one$data, "density"))
+      })
+    })
+    for (name in names(saved)) {
+      expect_equal(opened[[name]], saved[[name]][names(opened[[name]])], tolerance = 1e-6, label = name)
+    }
+  }
+})

@@ -1,0 +1,23 @@
+# Saves one fit of each kind, with what it predicts, for later releases to open. Run it when
+# `format_version` rises, and keep the earlier files.
+library(latentmix)
+helpers <- new.env(parent = asNamespace("latentmix"))
+sys.source("tests/testthat/helper-kinds.R", helpers)
+
+with_results <- function(fit, data) {
+  list(fit = fit, data = data, coef = coef(fit), table = fit_table(fit), density = predict(fit, data, "density"))
+}
+saved <- lapply(helpers$model_kinds, function(kind) {
+  data <- helpers$clean_kind_data(kind, n = 60)
+  with_results(kind$fit(data, classes = 1:2, seed = 1), data)
+})
+data <- saved$normal$data
+covariates <- stats::as.formula("~ x + level", baseenv())
+saved$covariates <- with_results(helpers$model_kinds$normal$fit(data, classes = 2, covariates = covariates), data)
+saved$units <- with_results(helpers$model_kinds$normal$fit(data, classes = 2, unit = "speaker"), data)
+saved$groups <- with_results(helpers$model_kinds$cfa$fit(data, group = "level", equal = "loadings"), data)
+saved$mclust <- list(fit = Mclust(data[1:4], 2, "EEE", verbose = FALSE), data = data[1:4])
+saved$mclust$z <- saved$mclust$fit$z
+path <- sprintf("tests/testthat/fixtures/fits-%d.rds", saved$normal$fit$format_version)
+dir.create(dirname(path), showWarnings = FALSE)
+saveRDS(saved, path, compress = "xz")
