@@ -6,6 +6,7 @@
 #' @section Options:
 #' * `latentmix.threads`: the default for every `threads` argument. Unset, all cores are used.
 #' * `cli.progress_show_after`: the seconds before a progress bar appears.
+#' * The environment variable `LATENTMIX_AVX512=no`, set before the first fit, limits the kernels to AVX2.
 #'
 #' @section Errors:
 #' Every error has the class `latentmix_error` and one of `latentmix_error_argument`,

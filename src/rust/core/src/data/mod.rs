@@ -71,7 +71,7 @@ pub struct Block<'a> {
 
 impl Data {
     pub fn new(input: &Input) -> Self {
-        Self::for_arch(input, Arch::new())
+        Self::for_arch(input, simd::arch())
     }
 
     pub fn for_arch(input: &Input, arch: Arch) -> Self {

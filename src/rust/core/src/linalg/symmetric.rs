@@ -213,7 +213,7 @@ fn padded_sweep<const WIDTH: usize>(
     rows.iter_mut()
         .zip(values.chunks_exact(dim))
         .for_each(|(padded, row)| padded[..dim].copy_from_slice(row));
-    pulp::Arch::new().dispatch(
+    crate::simd::arch().dispatch(
         #[inline(always)]
         || sweep::<WIDTH>(dim, rows.as_flattened_mut(), determinant),
     )?;

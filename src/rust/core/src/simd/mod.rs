@@ -17,6 +17,18 @@ use pulp::{Arch, Simd, WithSimd};
 /// One column's values for as many rows as fill two vectors.
 pub type Tile<S> = [<S as Simd>::f64s; 2];
 
+/// The best instruction set, or AVX2 at most if `LATENTMIX_AVX512` is `no`.
+pub fn arch() -> Arch {
+    static CHOSEN: std::sync::LazyLock<Arch> = std::sync::LazyLock::new(|| {
+        #[cfg(target_arch = "x86_64")]
+        if std::env::var_os("LATENTMIX_AVX512").is_some_and(|value| value == "no") {
+            return pulp::x86::V3::try_new().map_or(Arch::Scalar, Arch::V3);
+        }
+        Arch::new()
+    });
+    *CHOSEN
+}
+
 /// The number of rows in a [`Tile`].
 pub fn tile_rows(arch: Arch) -> usize {
     struct Measure;
