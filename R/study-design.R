@@ -39,7 +39,8 @@ analysis_model <- function(fit, ..., three_step = NULL, bootstrap = NULL, level 
   }
   analysis <- list(
     fit = fit, arguments = arguments, three_step = three_step, bootstrap = bootstrap, level = level,
-    se = check_choice(se, "se", c(covariance_types, "expected")), keep = if (isFALSE(keep)) FALSE else check_terms(keep, "keep")
+    se = check_choice(se, "se", c(covariance_types, "expected")),
+    keep = if (isFALSE(keep)) FALSE else check_terms(keep, "keep")
   )
   structure(analysis, class = "latentmix_analysis")
 }

@@ -42,7 +42,7 @@ attempt <- function(seed, code) {
 
 draw_for_cell <- function(cell, seed) {
   if (!is.null(cell$generate)) return(call_with_condition(cell$generate, cell$condition))
-  simulate(cell$population, n = cell$condition[["n"]], seed = seed)
+  simulate(cell$population, nsim = 1, n = cell$condition[["n"]], seed = seed)
 }
 
 # A sample's covariates are not its indicators, unless the analysis says so.

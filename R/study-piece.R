@@ -20,7 +20,8 @@ blank_rows <- function(count, status = "ok") {
   c(
     list(
       replication = counts, seed = rep(NA_real_, count), status = rep_len(status, count),
-      warning = rep(NA_character_, count), converged = logical(count), admissible = logical(count), true_classes = counts
+      warning = rep(NA_character_, count), converged = logical(count), admissible = logical(count),
+      true_classes = counts
     ),
     choices,
     list(
