@@ -3,7 +3,7 @@
 
 for (file in c("helpers.R", "weak-loadings-design.R")) source(system.file("studies", file, package = "latentmix"))
 
-study <- run_study(population, analyses, conditions, replications_or(5), seed = 1)
+study <- run_study(population, analyses, conditions, replications_or(1), seed = 1)
 rows <- with_models(study$replications)
 
 # Lavaan frees an intercept that the syntax does not mention, as latentmix does.
