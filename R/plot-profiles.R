@@ -59,7 +59,7 @@ draw_profiles <- function(points, fit, title, level, baseline = NULL, limits = N
   labels <- class_labels(fit)[seq_len(fit$classes)]
   count <- nlevels(points$variable)
   is_upright <- count * max(nchar(as_text(levels(points$variable))), 5) <= 60
-  has_panels <- count > 1 && (fit$classes > 6 || (fit$classes > 3 && fit$classes * count > 40))
+  has_panels <- is_tangled(fit$classes, count)
   dodge <- ggplot2::position_dodge(if (has_panels) 0 else min(0.08 * fit$classes, 0.5))
   plot <- new_plot(points, x = "variable", y = "estimate", group = "class") +
     (if (!is.null(baseline)) ggplot2::geom_hline(yintercept = baseline, colour = "grey60")) +
@@ -85,6 +85,10 @@ draw_profiles <- function(points, fit, title, level, baseline = NULL, limits = N
   }
   plot <- plot + ggplot2::scale_x_discrete(limits = rev, labels = side_label) + ggplot2::coord_flip()
   with_height(plot, 1.2 + has_panels + 0.2 * count)
+}
+
+is_tangled <- function(classes, variables) {
+  variables > 1 && (classes > 6 || (classes > 3 && classes * variables > 40))
 }
 
 # A break at the edge of a narrow panel would run into its neighbour's.

@@ -17,7 +17,7 @@ report_blocks <- function(fit, results) {
   cautions <- unique(c(summary$concerns, unlist(lapply(Filter(Negate(is_frame_or_plot), results), `[[`, "notes"))))
   c(
     list("# Method", escape_markdown(methods_paragraph(fit, results)), "# Model fit"),
-    if (is_cfa(fit)) cfa_fit_tables(fit, summary) else result_tables(fit),
+    if (is_cfa(fit)) cfa_fit_tables(fit, summary$indices) else result_tables(fit),
     if (length(unique(field(fit$candidates, "classes", 0L))) > 1) figures("criteria"),
     blocks_of(results[is_test]),
     list("# Estimates"), result_tables(replace(summary, "indices", list(NULL))), figures(main_plots(fit)),
@@ -33,10 +33,10 @@ report_blocks <- function(fit, results) {
   )
 }
 
-cfa_fit_tables <- function(fit, summary) {
+cfa_fit_tables <- function(fit, indices) {
   c(
     list(document_table("Likelihood", format_cells(fit_table(fit)[c("loglik", "npar", "AIC", "BIC", "saBIC")]))),
-    if (is.data.frame(summary$indices)) list(document_table("Fit indices", format_cells(format_indices(summary$indices))))
+    if (is.data.frame(indices)) list(document_table("Fit indices", format_cells(format_indices(indices))))
   )
 }
 

@@ -1,13 +1,14 @@
 # One fit of every kind, each with a column `known` that it does not model.
 fits_of_every_kind <- function() {
-  data <- transform(three_groups(200), known = l1, speaker = rep(1:50, each = 4))
+  data <- three_groups(200)
   withr::local_seed(1)
-  data <- transform(data,
-    q1 = a > 3, q2 = cut(b, c(-Inf, 1, 4, Inf)), count = rpois(200, 2 * truth^2), words = runif(200, 1, 2),
-    rate = rlnorm(200, truth) * (runif(200) > 0.2), y = rnorm(200, age * speaker %% 2, 0.3)
+  data <- data.frame(data,
+    known = data$l1, speaker = rep(1:50, each = 4), q1 = data$a > 3, q2 = cut(data$b, c(-Inf, 1, 4, Inf)),
+    count = rpois(200, 2 * data$truth^2), words = runif(200, 1, 2), rate = rlnorm(200, data$truth) * (runif(200) > 0.2),
+    y = rnorm(200, data$age * rep(1:0, each = 4), 0.3)
   )
   mixture <- function(...) fit_mixture(data, 2, ..., starts = 4, seed = 1)
-  pupils <- transform(pupils(), known = factor(sex))
+  pupils <- data.frame(pupils(), known = factor(pupils()$sex))
   list(
     mixed = mixture(family = c(q1 = "categorical", q2 = "categorical", a = "normal", rate = "lognormal")),
     counts = mixture(family = c(count = "negbin"), exposure = "words"),
