@@ -12,7 +12,10 @@ is_name <- function(argument) {
 # The name of a column if the argument is one, given bare (`weights = w`) or as `data$w`.
 column_or_value <- function(expression, value, frame) {
   is_bare <- is.name(expression) && as.character(expression) %in% names(frame)
-  if (is_bare) value <- tryCatch(value, error = function(error) identity)
+  value <- tryCatch(value, error = function(error) {
+    if (is_bare) return(identity)
+    fail("argument", "`%s` cannot be evaluated: %s. Make it a column.", deparse1(expression), conditionMessage(error))
+  })
   if (is_bare && is.function(value)) return(as.character(expression))
   names <- if (!is.null(value)) names(Filter(function(column) identical(column, value), frame))
   if (length(names) == 1) names else value
