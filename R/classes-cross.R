@@ -102,7 +102,7 @@ cross_variable <- function(fit, name, groups, likelihoods, modal) {
 best_shares <- function(likelihoods, weights) {
   weights <- weights / sum(weights)
   likelihoods <- likelihoods / rowSums(likelihoods)
-  mixed <- function(shares) pmax(drop(likelihoods %*% shares), 1e-100)
+  mixed <- function(shares) pmax(drop(likelihoods %*% shares), 1e-30)
   shares <- stats::nlminb(
     drop(weights %*% likelihoods), function(shares) sum(shares) - sum(weights * log(mixed(shares))),
     function(shares) 1 - drop((weights / mixed(shares)) %*% likelihoods),

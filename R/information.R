@@ -37,7 +37,9 @@ measure_information <- function(fit, candidates, threads = NULL) {
 # and which rows of `jacobian` move along the other directions.
 invert_information <- function(information, yardstick, jacobian = diag(nrow(information))) {
   diag(yardstick) <- diag(yardstick) * (1 + 1e-12) + 1e-200
-  whiten <- backsolve(chol(yardstick), diag(nrow(yardstick)))
+  # A singular yardstick can be indefinite by rounding.
+  root <- tryCatch(chol(yardstick), error = function(error) chol(yardstick + diag(1e-6 * diag(yardstick))))
+  whiten <- backsolve(root, diag(nrow(yardstick)))
   spectrum <- eigen(crossprod(whiten, information %*% whiten), symmetric = TRUE)
   directions <- whiten %*% spectrum$vectors
   is_flat <- spectrum$values < least_information

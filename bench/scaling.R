@@ -25,7 +25,8 @@ peak <- function(width) {
 # Four classes against the fifth, 65 terms, once for the densities and once for the sums; and 55 products each time.
 useful <- nrow(x) * 2 * (4 * 65 + 55)
 one_thread <- c("OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1")
-peer <- diff(vapply(c(5, 25), function(count) python_peer(x, "scikit-learn", "full", 5, count, one_thread)[[1]], 0)) / 20
+peer_seconds <- function(count) python_peer(x, "scikit-learn", "full", 5, count, one_thread)[[1]]
+peer <- (peer_seconds(25) - peer_seconds(5)) / 20
 has_avx512 <- any(grepl("avx512f", readLines("/proc/cpuinfo")))
 seconds <- c(`AVX-512` = if (has_avx512) ours(1), AVX2 = ours(1, "no"))
 rates <- vapply(c(if (has_avx512) 64, 32), peak, 0)

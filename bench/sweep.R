@@ -1,6 +1,7 @@
 # Fits of many shapes, each beside the fastest peer at that peer's defaults, worst ratio first.
 # A peer takes one start. "Matched" is our time with the fewest starts, among 1, 2, 4 and so on, that
-# reach its likelihood; "default" and "Mclust()" are our whole search, with what that gains.
+# reach its likelihood at a tolerance of 1e-5, which is tighter than any peer's. "Default" and "Mclust()"
+# are our whole search, with what that gains.
 # Usage: Rscript bench/sweep.R [pattern]
 source("bench/helpers.R")
 library(latentmix)
@@ -24,7 +25,8 @@ timed <- function(fit) {
 mclust_peer <- function(x, model, classes) {
   code <- quote(timed(function() Mclust(x, classes, model, verbose = FALSE)))
   values <- list(x = x, model = model, classes = classes, timed = timed)
-  tryCatch(in_process("mclust", code, values, most_seconds), callr_timeout_error = function(error) c(most_seconds, -Inf))
+  too_slow <- function(error) c(most_seconds, -Inf)
+  tryCatch(in_process("mclust", code, values, most_seconds), callr_timeout_error = too_slow)
 }
 
 peer_results <- function(x, model, classes, family) {
@@ -39,21 +41,23 @@ peer_results <- function(x, model, classes, family) {
   ))
 }
 
+least_effort <- function(ours, loglik, default) {
+  for (starts in 2^(0:6)) {
+    few <- ours(starts = starts, tolerance = 1e-5)
+    if (few[1] > default[1]) break
+    if (isTRUE(few[2] > loglik - 0.01)) return(few)
+  }
+  default
+}
+
 sweep_row <- function(name, x, model, classes, family = "normal") {
   title <- sprintf("%s, %s x %d, %s, %d", name, format(NROW(x), big.mark = ","), NCOL(x), c(model, family)[1], classes)
   if (!grepl(c(commandArgs(trailingOnly = TRUE), "")[1], title)) return(NULL)
   peers <- Filter(function(peer) !is.na(peer[2]), peer_results(x, model, classes, family))
   peer <- c(peers[which.min(vapply(peers, `[[`, 0, 1))], none = list(c(NA, NA)))[1]
-  ours <- function(starts) timed(function() fit_mixture(x, classes, model, seq_len(NCOL(x)), family = family, starts = starts))
-  matched <- default <- ours(NULL)
-  for (starts in 2^(0:6)) {
-    few <- ours(starts)
-    if (few[1] > default[1]) break
-    if (isTRUE(few[2] > peer[[1]][2] - 0.01)) {
-      matched <- few
-      break
-    }
-  }
+  ours <- function(...) timed(function() fit_mixture(x, classes, model, seq_len(NCOL(x)), family = family, ...))
+  default <- ours()
+  matched <- least_effort(ours, peer[[1]][2], default)
   adapter <- if (family == "normal") timed(function() Mclust(x, classes, model, verbose = FALSE)) else NA
   row <- data.frame(
     `Data, model, classes` = title, Peer = names(peer), `Peer, ms` = 1000 * peer[[1]][[1]],

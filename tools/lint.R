@@ -2,7 +2,7 @@
 library(testthat)
 library(latentmix)
 for (file in c(Sys.glob("tests/testthat/helper-*.R"), "bench/helpers.R")) source(file)
-files <- list.files(c("R", "tests", "bench", "tools"), "\\.R$", recursive = TRUE, full.names = TRUE)
+files <- list.files(c("R", "tests", "bench", "tools", "inst"), "\\.R$", recursive = TRUE, full.names = TRUE)
 lint_file <- function(file) as.data.frame(lintr::lint(file))
 lints <- do.call(rbind, parallel::mclapply(files, lint_file, mc.cores = 2))
 writeLines(sprintf("%s:%d: %s", lints$filename, lints$line_number, lints$message))

@@ -18,12 +18,12 @@ data_twists <- list(
     is_even <- seq_len(nrow(data)) %% 2 == 0
     replace(data, 1:2, list(replace(data$v1, is_even, NA), replace(data$v2, !is_even, NA)))
   },
-  constant = function(data, v) replace(data, v, list(replace(rep(1, nrow(data)), seq_len(pick(0:2)), 2)[seq_len(nrow(data))])),
+  constant = function(data, v) replace(data, v, list(1 + (seq_len(nrow(data)) <= pick(0:2)))),
   zeros = function(data, v) replace(data, v, list(data[[v]] * (stats::runif(nrow(data)) < pick(c(0.05, 0.5))))),
   copy = function(data, v) replace(data, "v4", list(data$v1 + pick(c(0, 1e-7)) * data$x + pick(0:1) * data$v2)),
   odd_value = function(data, v) replace(data, v, list(replace(data[[v]], 1, pick(c(Inf, NaN, 0.5, -1))))),
   rare_level = function(data, v) replace(data, "level", list(replace(data$level, 1, pick(c("rare", NA, ""))))),
-  odd_covariate = function(data, v) replace(data, "x", list(pick(list(data$v1, data$x * 1e9, data$x + 2000, sign(data$x))))),
+  odd_covariate = function(data, v) within(data, x <- pick(list(v1, x * 1e9, x + 2000, sign(x)))),
   covariate_gaps = function(data, v) replace(data, "x", list(replace(data$x, stats::runif(nrow(data)) < 0.4, NA)))
 )
 
@@ -60,13 +60,15 @@ follow_ups <- list(
   lmr_test = function(fit, data, odd) lmr_test(fit, classes = odd(NULL)),
   diagnostics = function(fit, data, odd) print(diagnostics(fit)),
   covariates = function(fit, data, odd) print(three_step(fit, odd(~ x + level))),
-  distal = function(fit, data, odd) print(three_step(fit, distal = odd(pick(c("x", "level"))), method = pick(c("ML", "BCH")))),
+  distal = function(fit, data, odd) {
+    print(three_step(fit, distal = odd(pick(c("x", "level"))), method = pick(c("ML", "BCH"))))
+  },
   effects = function(fit, data, odd) covariate_effects(fit, odd(1)),
   information = function(fit, data, odd) information(fit, n = odd(1)),
   typical = function(fit, data, odd) typical_cases(fit, odd(2)),
   cross = function(fit, data, odd) print(cross_classes(fit, odd("level"))),
   reorder = function(fit, data, odd) summary(reorder_classes(fit, odd(rev(seq_len(fit$classes))))),
-  choose = function(fit, data, odd) choose_fit(fit, by = odd("entropy")),
+  choose = function(fit, data, odd) coef(choose_fit(fit, by = odd("entropy"))),
   standardized = function(fit, data, odd) list(standardized_solution(fit, odd(0.9)), factor_scores(fit)),
   restart = function(fit, data, odd) simulate(population_model(fit, missing = odd(0.1)), n = 10, seed = 1)
 )
@@ -110,7 +112,8 @@ run_awkward_case <- function(seed, seconds = 30) {
     withCallingHandlers(
       tryCatch(code, latentmix_error = function(error) if (inherits(error, "latentmix_error_engine")) stop(error)),
       warning = function(warning) {
-        if (startsWith(class(warning)[1], "latentmix")) invokeRestart("muffleWarning") else stop(conditionMessage(warning))
+        if (startsWith(class(warning)[1], "latentmix")) invokeRestart("muffleWarning")
+        stop(conditionMessage(warning))
       }
     )
   }

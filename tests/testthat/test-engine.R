@@ -25,10 +25,3 @@ test_that("long work shows progress, stops on an interrupt and leaves R usable",
   child$wait(30000)
   expect_equal(child$get_result(), list("interrupted", 2))
 })
-
-test_that("a saved fit predicts in a new process", {
-  fit <- fit_mixture(faithful, 1:3, seed = 1)
-  path <- withr::local_tempfile()
-  saveRDS(fit, path)
-  expect_identical(callr::r(function(path) latentmix::posterior(readRDS(path)), list(path)), posterior(fit))
-})

@@ -32,7 +32,8 @@ pub struct Data {
     is_raw: bool,
     total_weight: f64,
     has_unit_weights: bool,
-    spans: Vec<Span>,
+    /// Each block, and where it begins in the tables.
+    spans: Vec<(Span, usize)>,
     /// Each run of stored rows that lack the same variables.
     patterns: Vec<Span>,
     /// Where each stored row is in the tables, which pad each block to whole tiles.
@@ -85,12 +86,12 @@ impl Data {
     }
 
     fn with_scales(input: &Input, scales: Vec<Scale>, arch: Arch) -> Self {
-        let (sources, row_of_input) = input.distinct_rows(&input.usable_rows());
+        let ranks = input.pattern_ranks();
+        let (sources, row_of_input) = input.distinct_rows(&input.usable_rows(), &ranks);
         let tile_rows = simd::tile_rows(arch);
         let block_rows = (2048 / scales.len()).clamp(64, 256).next_multiple_of(tile_rows);
         let (mut spans, mut positions, mut length) = (Vec::new(), Vec::new(), 0);
-        let same_gaps =
-            |&a: &u32, &b: &u32| input.missing_variables(a).eq(input.missing_variables(b));
+        let same_gaps = |&a: &u32, &b: &u32| ranks.get(a as usize) == ranks.get(b as usize);
         let mut patterns: Vec<Span> = Vec::new();
         for run in sources.chunk_by(same_gaps) {
             let start = patterns.last().map_or(0, |last| last.rows.end);
@@ -100,7 +101,10 @@ impl Data {
         let runs = sources.chunk_by(|a, b| input.is_raw || same_gaps(a, b));
         for block in runs.flat_map(|run| run.chunks(block_rows)) {
             let rows = positions.len()..positions.len() + block.len();
-            spans.push(Span { rows, missing: input.missing_variables(block[0]).collect() });
+            spans.push((
+                Span { rows, missing: input.missing_variables(block[0]).collect() },
+                length,
+            ));
             positions.extend(length as u32..(length + block.len()) as u32);
             length += block.len().next_multiple_of(tile_rows);
         }
@@ -263,7 +267,7 @@ impl Data {
     pub fn block_rows(&self) -> usize {
         self.spans
             .iter()
-            .map(|span| span.rows.len())
+            .map(|(span, _)| span.rows.len())
             .max()
             .unwrap_or(0)
             .next_multiple_of(self.tile_rows)
@@ -271,9 +275,8 @@ impl Data {
 
     #[inline]
     pub fn block(&self, index: usize) -> Block<'_> {
-        let Span { rows, missing } = &self.spans[index];
-        let (start, padded_rows) =
-            (self.positions[rows.start] as usize, rows.len().next_multiple_of(self.tile_rows));
+        let (Span { ref rows, ref missing }, start) = self.spans[index];
+        let padded_rows = rows.len().next_multiple_of(self.tile_rows);
         let stored = || start..start + padded_rows;
         let is_weighted = !self.has_unit_weights || padded_rows > rows.len();
         Block {

@@ -204,10 +204,18 @@ impl<'a, C: Searchable> Cell<'a, C> {
     }
 
     /// Climbs from the maximum of this `rank` in `sampled`, and credits it with that one's starts.
-    pub fn climb_from(&mut self, sampled: &Cell<C>, rank: usize, monitor: &Monitor) {
+    /// It stops at the user's `tolerance` if that is looser than a race's.
+    pub fn climb_from(
+        &mut self,
+        sampled: &Cell<C>,
+        (rank, tolerance): (usize, f64),
+        monitor: &Monitor,
+    ) {
         let Some(start) = sampled.fits.get(rank) else { return };
         let mut climber = Climber::new(self.model, self.class_count, monitor);
-        let result = climber.climb(start.mixture.clone(), self.control(MOST_FINAL_ITERATIONS));
+        let control = self.control(MOST_FINAL_ITERATIONS);
+        let control = Control { tolerance: control.tolerance.max(tolerance), ..control };
+        let result = climber.climb(start.mixture.clone(), control);
         if let Some(fit) = self.note_failure(result) {
             self.record(fit, sampled.maxima[rank].count);
         }

@@ -110,7 +110,7 @@ pub fn search<C: Searchable>(
         // The finer differences between a sample's maxima say nothing about all the rows.
         let effort = Effort { patience: 0, leader_patience: 6, ..effort };
         let found = explore(&on_sample, class_counts, effort, stream, monitor);
-        transfer(&found, models, stream, monitor)
+        transfer(&found, models, control.tolerance, stream, monitor)
     } else {
         explore(models, class_counts, effort, stream, monitor)
     };
@@ -136,11 +136,12 @@ fn explore<'a, C: Searchable>(
     grid.entries.into_iter().map(|entry| entry.cell).collect()
 }
 
-/// Climbs a sample's best maximum on all the rows, and the runners-up where they matter. A cell that then lies below a simpler one starts
-/// again from that.
+/// Climbs a sample's best maximum on all the rows, and the runners-up where they matter. A cell
+/// that then lies below a simpler one starts again from that.
 fn transfer<'a, C: Searchable>(
     found: &[Cell<C>],
     models: &'a [Model<'a, C>],
+    tolerance: f64,
     stream: Stream,
     monitor: &Monitor,
 ) -> Vec<Cell<'a, C>> {
@@ -152,7 +153,7 @@ fn transfer<'a, C: Searchable>(
         let lowest = cells.iter().map(Cell::bic).fold(f64::INFINITY, f64::min);
         cells.par_iter_mut().zip(found).with_max_len(1).for_each(|(cell, sampled)| {
             if cell.best().is_none() || cell.bic() < lowest + entry::CONTENDING {
-                cell.climb_from(sampled, rank, monitor);
+                cell.climb_from(sampled, (rank, tolerance), monitor);
             }
             monitor.advance(1);
         });
