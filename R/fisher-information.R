@@ -100,7 +100,7 @@ read_population <- function(object) {
 
 # On a large sample: `model` fitted from the true classes, or else the population's own at its true values.
 fit_of_many_rows <- function(population, model, seed, ...) {
-  frame <- simulate(population, seed = seed, n = min(1e5, limits$simulated_values %/% length(population$variables)))
+  frame <- simulate(population, nsim = 1, seed = seed, n = 1e5)
   if (!is.null(model)) return(fit_fmm(model, frame, population$classes, ..., starts = attr(frame, "classes")))
   check_no_dots(...)
   family <- population$problem$family

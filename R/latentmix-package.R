@@ -1,6 +1,7 @@
 #' @section Limits:
 #' A fit takes at most 200 variables, 100 classes, 200 covariate terms and 100,000 starts, a test
-#' at most 100,000 replicates, and standard errors at most 3,000 parameters.
+#' at most 100,000 replicates, and standard errors at most 3,000 parameters. A study has at most
+#' 10 million conditions times replications.
 #' Values must lie within 1e50 of zero, and a variable's range must exceed 1e-50.
 #'
 #' @section Options:
@@ -10,8 +11,8 @@
 #'
 #' @section Errors:
 #' Every error has the class `latentmix_error` and one of `latentmix_error_argument`,
-#' `latentmix_error_data`, `latentmix_error_limit`, `latentmix_error_collapse` and
-#' `latentmix_error_engine`.
+#' `latentmix_error_data`, `latentmix_error_limit`, `latentmix_error_collapse`,
+#' `latentmix_error_checkpoint`, `latentmix_error_worker` and `latentmix_error_engine`.
 #'
 #' @useDynLib latentmix, .registration = TRUE
 #' @importFrom stats anova coef confint logLik nobs predict simulate vcov

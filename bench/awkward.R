@@ -8,12 +8,13 @@ for (file in c("helper-kinds.R", "helper-awkward.R")) sys.source(file.path("test
 
 bounds <- as.integer(c(commandArgs(trailingOnly = TRUE), 1, 10000))
 seeds <- bounds[1]:bounds[2]
-slowest <- 0
+slowest <- c(NA, 0)
 outcomes <- vapply(seeds, function(seed) {
-  slowest <<- max(slowest, system.time(outcome <- helpers$run_awkward_case(seed), gcFirst = FALSE)[["elapsed"]])
+  seconds <- system.time(outcome <- helpers$run_awkward_case(seed), gcFirst = FALSE)[["elapsed"]]
+  if (seconds > slowest[2]) slowest <<- c(seed, seconds)
   if (outcome %in% c("result", "error")) return(outcome)
   cat(seed, outcome, "\n")
   "fault"
 }, "")
 print(table(factor(outcomes, c("result", "error", "fault"))))
-cat("The slowest case took", slowest, "s\n")
+cat("The slowest was case", slowest[1], "at", slowest[2], "s\n")

@@ -73,7 +73,7 @@ for survey weights, which are scaled to sum to the number of rows. Fractional we
 sampling weights; for whole numbers you must say.}
 
 \item{starts}{The number of starts. By default there are more than one where the first does not
-converge, is a Heywood case or has a weak factor.}
+converge, fits poorly, is a Heywood case or has a weak factor.}
 
 \item{max_iterations}{After this many, a start counts as not converged.}
 }

@@ -38,7 +38,7 @@ and without the mean structure (Yung and Bentler 1999), for normal rows. Restric
 a weak loading far more precise; unrestricted ones add nothing.
 }
 \examples{
-population <- c("f =~ 0.3*a + 0.3*b + 0.3*c + 0.3*d", "f ~ 6*1", "a ~~ 0.91*a; b ~~ 0.91*b; c ~~ 0.91*c; d ~~ 0.91*d")
+population <- c("f =~ 0.3*a + 0.3*b + 0.3*c + 0.3*d", "f ~ 6*1")
 model <- c("f =~ a + b + c + d", "f ~ 1", "a + b + c + d ~ 0*1")
 relative_efficiency(population, model, n = 100, identification = "variance")
 

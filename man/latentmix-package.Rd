@@ -11,7 +11,8 @@ Fits Gaussian mixtures and latent profile models, with a search for the best max
 \section{Limits}{
 
 A fit takes at most 200 variables, 100 classes, 200 covariate terms and 100,000 starts, a test
-at most 100,000 replicates, and standard errors at most 3,000 parameters.
+at most 100,000 replicates, and standard errors at most 3,000 parameters. A study has at most
+10 million conditions times replications.
 Values must lie within 1e50 of zero, and a variable's range must exceed 1e-50.
 }
 
@@ -20,14 +21,15 @@ Values must lie within 1e50 of zero, and a variable's range must exceed 1e-50.
 \itemize{
 \item \code{latentmix.threads}: the default for every \code{threads} argument. Unset, all cores are used.
 \item \code{cli.progress_show_after}: the seconds before a progress bar appears.
+\item The environment variable \code{LATENTMIX_AVX512=no}, set before the first fit, limits the kernels to AVX2.
 }
 }
 
 \section{Errors}{
 
 Every error has the class \code{latentmix_error} and one of \code{latentmix_error_argument},
-\code{latentmix_error_data}, \code{latentmix_error_limit}, \code{latentmix_error_collapse} and
-\code{latentmix_error_engine}.
+\code{latentmix_error_data}, \code{latentmix_error_limit}, \code{latentmix_error_collapse},
+\code{latentmix_error_checkpoint}, \code{latentmix_error_worker} and \code{latentmix_error_engine}.
 }
 
 \author{
