@@ -8,6 +8,9 @@ call_engine <- function(task, request, threads = NULL, activity = "Fitting") {
   result <- .Call("wrap__run_engine", task, request, watcher$poll, PACKAGE = "latentmix")
   if (is.null(result$error)) return(result$value)
   if (result$error == "interrupted") watcher$resume_stop()
+  if (result$error == "collapse") {
+    fail("collapse", "A class is too close to singular for this. Rescale the variables, or try a simpler model.")
+  }
   fail("engine", "The engine failed, which is a fault in latentmix: %s", result$message %||% "")
 }
 

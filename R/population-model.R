@@ -162,10 +162,15 @@ even_normals <- function(rows, columns) {
   lapply(steps, function(step) stats::qnorm(pmax((seq_len(rows) * step) %% 1, 0.5 / rows)))
 }
 
+# A data frame, or a list of rows, as a matrix; anything else as it is.
+rows_as_matrix <- function(values) {
+  if (is.data.frame(values)) return(as.matrix(values))
+  if (is.list(values) && length(unique(lengths(values))) == 1) do.call(rbind, values) else values
+}
+
 read_logits <- function(logits) {
   if (is.null(logits)) return(NULL)
-  if (is.data.frame(logits)) logits <- as.matrix(logits)
-  if (is.list(logits) && length(unique(lengths(logits))) == 1) logits <- do.call(rbind, logits)
+  logits <- rows_as_matrix(logits)
   if (is_finite_numbers(logits) && length(dim(logits)) < 3) logits <- as.matrix(logits)
   if (!is_finite_numbers(logits) || is.null(rownames(logits)) || anyDuplicated(rownames(logits))) {
     fail("argument", "`logits` must be numbers named by term, or a matrix of terms by classes with row names.")

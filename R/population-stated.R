@@ -51,8 +51,7 @@ read_means <- function(means) {
 
 # A value for each entry of `means`, from one for all, one for each variable, or all of them.
 read_like_means <- function(values, means, name) {
-  if (is.data.frame(values)) values <- as.matrix(values)
-  if (is.list(values) && length(unique(lengths(values))) == 1) values <- do.call(rbind, values)
+  values <- rows_as_matrix(values)
   is_shaped <- if (is.matrix(values)) {
     nrow(values) == nrow(means) && ncol(values) %in% c(1, ncol(means))
   } else {

@@ -28,11 +28,7 @@ analysis_model <- function(fit, ..., three_step = NULL, bootstrap = NULL, level 
   if (any(c("data", "seed", "threads") %in% names(arguments))) {
     fail("argument", "run_study() supplies `data`, `seed` and `threads`. Leave them out here.")
   }
-  if (!is.null(three_step) && !is.list(three_step)) three_step <- list(covariates = three_step)
-  settings <- setdiff(names(formals(latentmix::three_step)), c("fit", "reference", "data"))
-  if (!all(rlang::names2(three_step) %in% settings)) {
-    fail("argument", "`three_step` must be a formula, or a list with any of %s.", quote_names(settings))
-  }
+  three_step <- read_third_step(three_step)
   level <- check_fraction(level, "level")
   if (!is.null(bootstrap) && (check_count(bootstrap, "bootstrap", limits$replicates) + 1) * level < 1) {
     fail("argument", "A test at `level` %g cannot reject with %s.", level, count_of(bootstrap, "replicate"))
@@ -43,6 +39,15 @@ analysis_model <- function(fit, ..., three_step = NULL, bootstrap = NULL, level 
     keep = if (isFALSE(keep)) FALSE else check_terms(keep, "keep")
   )
   structure(analysis, class = "latentmix_analysis")
+}
+
+read_third_step <- function(three_step) {
+  if (!is.null(three_step) && !is.list(three_step)) three_step <- list(covariates = three_step)
+  settings <- setdiff(names(formals(latentmix::three_step)), c("fit", "reference", "data"))
+  if (!all(rlang::names2(three_step) %in% settings)) {
+    fail("argument", "`three_step` must be a formula, or a list with any of %s.", quote_names(settings))
+  }
+  three_step
 }
 
 #' @export
@@ -69,8 +74,7 @@ matches_terms <- function(names, terms) {
 }
 
 read_conditions <- function(conditions) {
-  is_plain <- function(values) is.atomic(values) && is.null(dim(values)) && length(values) > 0 && !anyNA(values)
-  if (!is.list(conditions) || !rlang::is_dictionaryish(conditions) || !all(vapply(conditions, is_plain, TRUE))) {
+  if (!is.list(conditions) || !rlang::is_dictionaryish(conditions) || !all(vapply(conditions, is_plain_vector, TRUE))) {
     fail("argument", "`conditions` must be a data frame, or a named list of values to cross, with none missing.")
   }
   if (!"n" %in% names(conditions)) fail("argument", "`conditions` needs the sample size, `n`.")
@@ -86,6 +90,10 @@ read_conditions <- function(conditions) {
   keys <- condition_keys(conditions)
   if (anyDuplicated(keys)) fail("argument", "The condition %s occurs twice.", keys[anyDuplicated(keys)])
   conditions
+}
+
+is_plain_vector <- function(values) {
+  is.atomic(values) && is.null(dim(values)) && length(values) > 0 && !anyNA(values)
 }
 
 # Text that names each condition by its values, whatever their types and the order of the columns.

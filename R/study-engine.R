@@ -47,14 +47,8 @@ engine_plan <- function(analysis, heard, pilot, cell) {
   fit <- heard$fit
   is_own <- function(one) identical(one$request[names(fit$problem)], fit$problem)
   first <- Find(function(one) one$task %in% c("search", "climb") && is_own(one), heard$requests)
-  is_built_in <- match_identical(list(analysis$fit), list(fit_mixture, fit_cfa, fit_fmm, refit_population), 0L) > 0
-  is_plain <- is_built_in && is.null(analysis$three_step) && is.null(analysis$bootstrap)
   layout <- table_layout(fit$problem, lapply(pilot$table, no_nan))
-  if (!is_plain || !identical(first$task, "search") || is.null(layout)) return(NULL)
-  if (!admits_all_draws(fit, cell$population) || !analysis$se %in% c("robust", "expected")) return(NULL)
-  # Only R checks that a factor model has enough rows.
-  least_group <- cell$condition[["n"]] * if (is.null(fit$problem$labels)) 1 else min(fit$parameters$proportions)
-  if (is_factor_model(fit) && least_group < 3 * length(fit$variables) + 10) return(NULL)
+  if (!identical(first$task, "search") || is.null(layout) || !needs_only_engine(analysis, fit, cell)) return(NULL)
   request <- first$request
   grid <- expand.grid(classes = request$classes, model = request$models, stringsAsFactors = FALSE)
   listed <- which(grid$classes %in% field(fit$candidates, "classes", 0L))
@@ -64,6 +58,15 @@ engine_plan <- function(analysis, heard, pilot, cell) {
   request[c("wants_covariances", "is_expected")] <- list(!is.null(report_slopes(fit)), analysis$se == "expected")
   fit[c("data", "candidates")] <- NULL
   list(request = request, layout = layout, grid = grid, listed = listed, fit = fit, keep = analysis$keep)
+}
+
+needs_only_engine <- function(analysis, fit, cell) {
+  is_built_in <- match_identical(list(analysis$fit), list(fit_mixture, fit_cfa, fit_fmm, refit_population), 0L) > 0
+  is_plain <- all(is.null(analysis$three_step), is.null(analysis$bootstrap), analysis$se %in% c("robust", "expected"))
+  # Only R checks that a factor model has enough rows.
+  least_group <- cell$condition[["n"]] * if (is.null(fit$problem$labels)) 1 else min(fit$parameters$proportions)
+  has_enough_rows <- !is_factor_model(fit) || least_group >= 3 * length(fit$variables) + 10
+  is_built_in && is_plain && has_enough_rows && admits_all_draws(fit, cell$population)
 }
 
 # Where the problem's columns are in a draw's table; NULL if it has rows that the engine cannot make.

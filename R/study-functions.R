@@ -63,9 +63,7 @@ analyse_sample <- function(analysis, sample, cell, seed) {
 }
 
 own_block <- function(result, cell) {
-  if (is.list(result) && !is.data.frame(result) && all(lengths(result) == 1)) result <- unlist(result)
-  if (is.atomic(result) && length(result) == 1 && is.null(names(result))) names(result) <- "value"
-  if (is.atomic(result)) result <- list(term = names(result), estimate = result)
+  result <- numbers_as_table(result)
   table <- if (is.list(result)) list(term = as.character(result[["term"]]), estimate = result[["estimate"]])
   is_valid <- (is.numeric(table$estimate) || is.logical(table$estimate)) &&
     length(table$term) == length(table$estimate) && rlang::is_dictionaryish(stats::setNames(table$term, table$term))
@@ -76,6 +74,12 @@ own_block <- function(result, cell) {
   block$rows <- with_outcome(block$rows, TRUE, TRUE)
   table$std.error <- as.double(result[["std.error"]] %||% rep(NA, length(table$term)))
   with_named_estimates(block, table, cell)
+}
+
+numbers_as_table <- function(result) {
+  if (is.list(result) && !is.data.frame(result) && all(lengths(result) == 1)) result <- unlist(result)
+  if (is.atomic(result) && length(result) == 1 && is.null(names(result))) names(result) <- "value"
+  if (is.atomic(result)) list(term = names(result), estimate = result) else result
 }
 
 # For terms that are known by name alone.

@@ -15,7 +15,7 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
   table <- reported_estimates(fit)
   covariance <- tryCatch(
     fit_covariance(fit, type),
-    latentmix_error_limit = identity, latentmix_error_argument = identity
+    latentmix_error_limit = identity, latentmix_error_argument = identity, latentmix_error_collapse = identity
   )
   has_errors <- !inherits(covariance, "error")
   estimates <- if (has_errors) estimates_with_covariance(fit, covariance) else estimates_without_covariance(table)

@@ -87,8 +87,7 @@ run_futures <- function(pieces, launch, keep) {
     })
   }
   collect <- function() {
-    for (at in names(running)) {
-      if (isFALSE(unless_lost(future::resolved(running[[at]])))) next
+    for (at in names(Filter(function(one) !isFALSE(unless_lost(future::resolved(one))), running))) {
       result <- unless_lost(future::value(running[[at]]))
       running[[at]] <<- NULL
       if (!is.null(result)) keep(result, as.integer(at))
@@ -97,7 +96,7 @@ run_futures <- function(pieces, launch, keep) {
   wait_until_below <- function(count) {
     while (length(running) >= count) {
       collect()
-      if (length(running) >= count) Sys.sleep(0.002)
+      Sys.sleep(0.002 * (length(running) >= count))
     }
   }
   workers <- worker_count()

@@ -3,8 +3,9 @@
 design <- "inst/studies/weak-loadings-design.R"
 
 our_fits <- function(design) {
-  source(design, local = TRUE)
-  nrow(run_study(population, analyses, conditions, 1000, piece_size = 1000)$replications)
+  study <- new.env()
+  source(design, local = study)
+  nrow(run_study(study$population, study$analyses, study$conditions, 1000, piece_size = 1000)$replications)
 }
 
 # lavaan gets one sample of each cell, which is drawn beforehand.

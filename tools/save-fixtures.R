@@ -17,7 +17,7 @@ saved$covariates <- with_results(helpers$model_kinds$normal$fit(data, classes = 
 saved$units <- with_results(helpers$model_kinds$normal$fit(data, classes = 2, unit = "speaker"), data)
 saved$groups <- with_results(helpers$model_kinds$cfa$fit(data, group = "level", equal = "loadings"), data)
 saved$mclust <- list(fit = Mclust(data[1:4], 2, "EEE", verbose = FALSE), data = data[1:4])
-saved$mclust$z <- saved$mclust$fit$z
+saved$mclust$z <- unname(saved$mclust$fit$z)
 path <- sprintf("tests/testthat/fixtures/fits-%d.rds", saved$normal$fit$format_version)
 dir.create(dirname(path), showWarnings = FALSE)
 saveRDS(saved, path, compress = "xz")

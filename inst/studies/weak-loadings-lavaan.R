@@ -7,6 +7,8 @@ study <- run_study(population, analyses, conditions, replications_or(1), seed = 
 rows <- with_models(study$replications)
 
 # Lavaan frees an intercept that the syntax does not mention, as latentmix does.
+# lintr cannot see the functions of the design.
+# nolint start: object_usage_linter.
 refit <- function(row) {
   sample <- simulate(population(row$factors, row$correlation), n = row$n, seed = row$seed)
   time <- system.time(gcFirst = FALSE, fit <- suppressWarnings(lavaan::cfa(
@@ -24,5 +26,6 @@ refit <- function(row) {
     lavaan_cpu_seconds = time[["user.self"]] + time[["sys.self"]]
   )
 }
+# nolint end
 
 write_table("weak-loadings", "lavaan", do.call(rbind, lapply(split(rows, seq_len(nrow(rows))), refit)))

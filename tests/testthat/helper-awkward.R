@@ -101,6 +101,17 @@ awkward_case <- function(seed) {
   )
 }
 
+# NULL for one of our errors. Any other error, or a warning that is not ours, is a fault.
+attempt <- function(code) {
+  withCallingHandlers(
+    tryCatch(code, latentmix_error = function(error) if (inherits(error, "latentmix_error_engine")) stop(error)),
+    warning = function(warning) {
+      if (startsWith(class(warning)[1], "latentmix")) invokeRestart("muffleWarning")
+      stop(conditionMessage(warning))
+    }
+  )
+}
+
 # "result", "error" for one of ours, or what went wrong.
 run_awkward_case <- function(seed, seconds = 30) {
   case <- awkward_case(seed)
@@ -108,15 +119,6 @@ run_awkward_case <- function(seed, seconds = 30) {
   setTimeLimit(elapsed = seconds, transient = TRUE)
   withr::defer(setTimeLimit())
   step <- "fit"
-  attempt <- function(code) {
-    withCallingHandlers(
-      tryCatch(code, latentmix_error = function(error) if (inherits(error, "latentmix_error_engine")) stop(error)),
-      warning = function(warning) {
-        if (startsWith(class(warning)[1], "latentmix")) invokeRestart("muffleWarning")
-        stop(conditionMessage(warning))
-      }
-    )
-  }
   tryCatch(error = function(error) sprintf("%s, %s: %s", case$kind, step, conditionMessage(error)), {
     fit <- attempt(do.call(model_kinds[[case$kind]]$fit, c(list(case$data), case$arguments), quote = TRUE))
     if (is.null(fit)) return("error")

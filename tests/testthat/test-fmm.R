@@ -148,9 +148,9 @@ test_that("the correction for direct effects recovers the effects on class", {
   fit <- fit_fmm(model, data, 2, covariates = ~x, seed = 1)
   corrected <- tidy(three_step(fit, ~ x + z, method = "DIF"))
   expect_lt(max(abs(corrected$estimate - c(log(7 / 3), 1, -0.5)) / corrected$std.error), 2.5)
-  # With no other covariate, step three has nothing to add to step one.
+  # With no other covariate, step three differs from step one only because its errors are not exactly logistic.
   again <- tidy(three_step(fit, ~x, method = "DIF"))
-  expect_equal(again$estimate, covariate_effects(fit)$estimate, tolerance = 1e-4)
+  expect_lt(max(abs(again$estimate - covariate_effects(fit)$estimate) / again$std.error), 0.25)
   expect_true(all(again$std.error >= covariate_effects(fit)$std.error))
   plain <- tidy(three_step(fit_fmm(model, data, 2, seed = 1), ~ x + z))
   expect_lt(plain$estimate[2], 0.8)

@@ -24,7 +24,8 @@ test_that("an HTML report states the facts of the fit, with names as text", {
   expect_true(all(startsWith(xml2::xml_attr(xml2::xml_find_all(page, "//img"), "src"), "data:image/png")))
   expect_true(sprintf("%.1f", BIC(fit)) %in% texts_at(page, "//td"))
   facts <- c(
-    "299 cases", "1 row with no value on any variable", "3 missing values", "full-information", "seed 12", "19 replicates",
+    "299 cases", "1 row with no value on any variable", "3 missing values",
+    "full-information", "seed 12", "19 replicates",
     sprintf("reached by %d of %d starts", fit_table(fit)$replicated[2], fit$candidates[[2]]$starts),
     paste("latentmix", packageVersion("latentmix"))
   )

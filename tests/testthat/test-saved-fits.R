@@ -7,7 +7,7 @@ test_that("fits saved in every format open and predict in a new process", {
     opened <- callr::r(args = list(path), function(path) {
       library(latentmix)
       lapply(readRDS(path), function(one) {
-        if (!is.null(one$z)) return(list(z = predict(one$fit, one$data)$z))
+        if (!is.null(one$z)) return(list(z = unname(predict(one$fit, one$data)$z)))
         utils::capture.output(print(summary(one$fit)))
         list(coef = coef(one$fit), table = fit_table(one$fit), density = predict(one$fit, one$data, "density"))
       })

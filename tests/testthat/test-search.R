@@ -97,3 +97,13 @@ test_that("start values of every form keep their numbering", {
   fit$parameters$covariances[1, 1, 2] <- -1
   expect_failure_of(fit_mixture(faithful, starts = fit), "argument", "class 2")
 })
+
+test_that("a class too faint for the search's sample is found in all the rows", {
+  withr::local_seed(1)
+  means <- matrix(rnorm(50), 5)
+  classes <- sample(5, 1e5, TRUE)
+  x <- means[classes, ] + rnorm(1e6)
+  truth <- fit_mixture(x, model = "VVV", starts = classes, tolerance = 1e-8)
+  expect_gt(fit_mixture(x, 5, "VVV", seed = 1)$loglik, truth$loglik - 0.1)
+  expect_gt(choose_fit(fit_mixture(x, 4:5, "VVV", seed = 2), 5)$loglik, truth$loglik - 0.1)
+})

@@ -33,6 +33,7 @@ pub fn guarded(work: impl FnOnce() -> Outcome) -> Robj {
     let message = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(value)) => return list!(value = value).into(),
         Ok(Err(Failure::Interrupted)) => return list!(error = "interrupted").into(),
+        Ok(Err(Failure::Collapse(_))) => return list!(error = "collapse").into(),
         Ok(Err(failure)) => failure.to_string(),
         Err(panic) => match panic.downcast::<String>() {
             Ok(text) => *text,

@@ -87,7 +87,16 @@ impl<'a, C: Searchable> Entry<'a, C> {
             self.race_grown(fewer, effort, monitor);
         }
         let usual = if fewer.is_some() { effort.first_fresh } else { 2 * FRESH_STARTS };
-        self.race_fresh(effort.starts.map_or(usual, |all| all.div_ceil(2)), effort, monitor);
+        let count = effort.starts.map_or(usual, |all| all.div_ceil(2));
+        let clustered = fewer.is_none().then(|| {
+            model.clustered_start(class_count, &mut self.stream.named("k-means").generator())
+        });
+        self.race(count, effort, monitor, |index, rng| {
+            clustered
+                .clone()
+                .filter(|_| index == 0)
+                .unwrap_or_else(|| model.fresh_start(class_count, rng))
+        });
     }
 
     pub fn perform(&mut self, task: Task<C>, effort: Effort, monitor: &Monitor) {

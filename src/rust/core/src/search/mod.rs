@@ -5,6 +5,7 @@ mod cell;
 mod editor;
 mod entry;
 mod grid;
+mod large;
 mod order;
 mod pair;
 mod starts;
@@ -25,10 +26,6 @@ use rayon::prelude::*;
 
 /// Rounds after this many only pass improvements on, and as many again end the search.
 const MOST_ROUNDS: usize = 80;
-/// Data with over twice as many rows are searched on a sample of this size, or of
-/// [`ROWS_PER_PARAMETER`] if that is larger.
-const SAMPLE_ROWS: usize = 8000;
-const ROWS_PER_PARAMETER: usize = 10;
 
 /// How hard a search tries.
 #[derive(Clone, Copy, Debug)]
@@ -101,18 +98,11 @@ pub fn search<C: Searchable>(
 ) -> Vec<Outcome<C>> {
     let data = models[0].data;
     let effort = Effort::for_grid(starts, models.len() * class_counts.len(), data.row_count());
-    let most_classes = class_counts[class_counts.len() - 1];
-    let most_parameters = models.iter().map(|model| model.parameter_count(most_classes)).max();
-    let sample_rows = SAMPLE_ROWS.max(ROWS_PER_PARAMETER * most_parameters.unwrap_or(0));
-    let mut cells = if data.row_count() > 2 * sample_rows {
-        let sample = data.subsample(sample_rows, &mut stream.named("sample").generator());
-        let on_sample: Vec<Model<C>> = models.iter().map(|model| model.for_data(&sample)).collect();
-        // The finer differences between a sample's maxima say nothing about all the rows.
-        let effort = Effort { patience: 0, leader_patience: 6, ..effort };
-        let found = explore(&on_sample, class_counts, effort, stream, monitor);
-        transfer(&found, models, control.tolerance, stream, monitor)
-    } else {
-        explore(models, class_counts, effort, stream, monitor)
+    let mut cells = match large::sample_rows(models, class_counts) {
+        Some(rows) => {
+            large::search(models, class_counts, (effort, rows, control.tolerance), stream, monitor)
+        }
+        None => explore(models, class_counts, effort, stream, monitor),
     };
     cells.par_iter_mut().with_max_len(1).for_each(|cell| cell.polish(control, monitor));
     cells.iter().map(|cell| conclude(cell, &cells)).collect()
@@ -134,42 +124,6 @@ fn explore<'a, C: Searchable>(
     }
     grid.use_up_starts();
     grid.entries.into_iter().map(|entry| entry.cell).collect()
-}
-
-/// Climbs a sample's best maximum on all the rows, and the runners-up where they matter. A cell
-/// that then lies below a simpler one starts again from that.
-fn transfer<'a, C: Searchable>(
-    found: &[Cell<C>],
-    models: &'a [Model<'a, C>],
-    tolerance: f64,
-    stream: Stream,
-    monitor: &Monitor,
-) -> Vec<Cell<'a, C>> {
-    let per_model = found.len() / models.len();
-    let successor = |(at, cell): (usize, &Cell<C>)| cell.successor(&models[at / per_model]);
-    let mut cells: Vec<Cell<C>> = found.iter().enumerate().map(successor).collect();
-    for rank in 0..cell::KEPT {
-        monitor.plan(found.len());
-        let lowest = cells.iter().map(Cell::bic).fold(f64::INFINITY, f64::min);
-        cells.par_iter_mut().zip(found).with_max_len(1).for_each(|(cell, sampled)| {
-            if cell.best().is_none() || cell.bic() < lowest + entry::CONTENDING {
-                cell.climb_from(sampled, (rank, tolerance), monitor);
-            }
-            monitor.advance(1);
-        });
-    }
-    let mut simplest_first: Vec<usize> = (0..cells.len()).collect();
-    simplest_first.sort_by_key(|&at| cells[at].model.parameter_count(cells[at].class_count));
-    for at in simplest_first {
-        let Some(fit) = higher_simpler_cell(&cells[at], &cells).and_then(Cell::best) else {
-            continue;
-        };
-        let (model, class_count) = (cells[at].model, cells[at].class_count);
-        let mut rng = stream.named(&model.component.name()).index(class_count).generator();
-        let starts = editor::extensions(model, &fit.mixture, class_count, &mut rng, monitor);
-        cells[at].race(starts, 1, f64::INFINITY, monitor);
-    }
-    cells
 }
 
 /// The best cell that is a special case of `cell` and yet fits better.

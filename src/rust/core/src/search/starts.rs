@@ -8,6 +8,9 @@ use std::ops::Range;
 
 /// k-means++ picks its centres among this many random rows.
 const CANDIDATE_ROWS: usize = 96;
+/// k-means runs on this many random rows for each class.
+const ROWS_PER_CENTER: usize = 60;
+const K_MEANS_STEPS: usize = 8;
 const NOISE_SHARE: f64 = 0.05;
 
 impl<C: Searchable> Model<'_, C> {
@@ -31,9 +34,35 @@ impl<C: Searchable> Model<'_, C> {
                 .map(|(j, (value, scale))| if used.contains(&j) { value } else { scale.center });
             self.component.class_at(&values.collect::<Vec<_>>(), None, spread)
         };
-        let mut proportions = vec![1.0 / class_count as f64; class_count];
-        proportions.resize(self.membership.width(class_count), NOISE_SHARE);
-        Mixture::new(proportions, rows.iter().map(class_at).collect())
+        self.evenly(rows.iter().map(class_at).collect())
+    }
+
+    fn evenly(&self, classes: Vec<C::Class>) -> Mixture<C> {
+        let mut proportions = vec![1.0 / classes.len() as f64; classes.len()];
+        proportions.resize(self.membership.width(classes.len()), NOISE_SHARE);
+        Mixture::new(proportions, classes)
+    }
+
+    /// Classes from a k-means partition of random rows: the best single start for compact classes.
+    pub(super) fn clustered_start(&self, class_count: usize, rng: &mut Generator) -> Mixture<C> {
+        let pool: Vec<usize> =
+            (0..ROWS_PER_CENTER * class_count).map(|_| self.data.draw_row(rng)).collect();
+        let points: Vec<Vec<f64>> =
+            pool.iter().map(|&row| self.data.standardized_row(row).collect()).collect();
+        let nearest = k_means(&points, class_count, rng);
+        let class = |k: usize| {
+            let own: Vec<_> = pool
+                .iter()
+                .zip(&nearest)
+                .filter(|pair| *pair.1 == k)
+                .map(|(&row, _)| (row, 1.0))
+                .collect();
+            match own.len() > 2 * (self.data.variable_count() + 1) {
+                true => self.component.estimate(self.data, &own),
+                false => self.class_at(own.first().map_or(pool[k], |first| first.0), None, 0.5),
+            }
+        };
+        self.evenly((0..class_count).map(class).collect())
     }
 
     pub(super) fn class_at(&self, row: usize, like: Option<&C::Class>, spread: f64) -> C::Class {
@@ -67,6 +96,46 @@ impl<C: Searchable> Model<'_, C> {
         };
         (0..count).map(pick).collect()
     }
+}
+
+/// Each point's cluster, after greedy k-means++ seeding (Arthur & Vassilvitskii 2007).
+fn k_means(points: &[Vec<f64>], count: usize, rng: &mut Generator) -> Vec<usize> {
+    let (mut centers, mut distances) =
+        (Vec::new(), vec![f64::MAX / points.len() as f64; points.len()]);
+    for _ in 0..count {
+        let trial = |_| {
+            let center = &points[draw_weighted(&distances, rng)];
+            let closer = points
+                .iter()
+                .zip(&distances)
+                .map(|(point, known)| known.min(squared_distance(point, center)));
+            (center.clone(), closer.collect::<Vec<f64>>())
+        };
+        let total = |distances: &[f64]| distances.iter().sum::<f64>();
+        if let Some((center, closer)) =
+            (0..2 + count.ilog2()).map(trial).min_by(|a, b| total(&a.1).total_cmp(&total(&b.1)))
+        {
+            centers.push(center);
+            distances = closer;
+        }
+    }
+    let mut nearest = vec![0; points.len()];
+    for _ in 0..K_MEANS_STEPS {
+        for (nearest, point) in nearest.iter_mut().zip(points) {
+            let distances =
+                centers.iter().map(|center| squared_distance(point, center)).enumerate();
+            *nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(k, _)| k);
+        }
+        let mut sizes = vec![0.0; count];
+        for (&k, point) in nearest.iter().zip(points) {
+            sizes[k] += 1.0;
+            centers[k]
+                .iter_mut()
+                .zip(point)
+                .for_each(|(center, x)| *center += (x - *center) / sizes[k]);
+        }
+    }
+    nearest
 }
 
 pub(super) fn log_uniform(low: f64, high: f64, rng: &mut Generator) -> f64 {

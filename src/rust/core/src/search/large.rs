@@ -1,0 +1,162 @@
+//! The search of many rows: on a small sample first, and then where that cannot tell, on more.
+
+use super::cell::{self, Cell};
+use super::entry::{self, Entry, Task};
+use super::{Effort, editor, explore, higher_simpler_cell};
+use crate::component::Searchable;
+use crate::data::Data;
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::random::Stream;
+use rayon::prelude::*;
+
+/// Data with over twice as many rows are searched on a sample of this size, or of
+/// [`ROWS_PER_PARAMETER`] if that is larger.
+const SAMPLE_ROWS: usize = 8000;
+const ROWS_PER_PARAMETER: usize = 10;
+/// The leading cells are searched again on up to this many times as many rows.
+const ENLARGEMENT: usize = 12;
+/// The races in a row that may bring such a cell nothing.
+const PATIENCE: usize = 2;
+
+/// The size of the sample to begin with, if the data need one.
+pub fn sample_rows<C: Searchable>(models: &[Model<C>], class_counts: &[usize]) -> Option<usize> {
+    let most_classes = class_counts[class_counts.len() - 1];
+    let most_parameters = models.iter().map(|model| model.parameter_count(most_classes)).max();
+    let rows = SAMPLE_ROWS.max(ROWS_PER_PARAMETER * most_parameters.unwrap_or(0));
+    (models[0].data.row_count() > 2 * rows).then_some(rows)
+}
+
+pub fn search<'a, C: Searchable>(
+    models: &'a [Model<'a, C>],
+    class_counts: &[usize],
+    (effort, rows, tolerance): (Effort, usize, f64),
+    stream: Stream,
+    monitor: &Monitor,
+) -> Vec<Cell<'a, C>> {
+    let data = models[0].data;
+    let sample = data.subsample(rows, &mut stream.named("sample").generator());
+    let on_sample = for_data(models, &sample);
+    // The finer differences between a sample's maxima say nothing about all the rows.
+    let effort = Effort { patience: 0, leader_patience: 6, ..effort };
+    let found = explore(&on_sample, class_counts, effort, stream, monitor);
+    if effort.starts.is_some() {
+        return transfer(&found, models, tolerance, stream, monitor);
+    }
+    if data.row_count() <= 2 * ENLARGEMENT * rows {
+        return refine(
+            transfer(&found, models, tolerance, stream, monitor),
+            &found,
+            effort,
+            stream,
+            monitor,
+        );
+    }
+    let larger = data.subsample(ENLARGEMENT * rows, &mut stream.named("larger sample").generator());
+    let on_larger = for_data(models, &larger);
+    let refined = refine(
+        transfer(&found, &on_larger, tolerance, stream, monitor),
+        &found,
+        effort,
+        stream,
+        monitor,
+    );
+    transfer(&refined, models, tolerance, stream, monitor)
+}
+
+fn for_data<'b, C: Searchable>(models: &[Model<C>], data: &'b Data) -> Vec<Model<'b, C>> {
+    models.iter().map(|model| model.for_data(data)).collect()
+}
+
+/// On a small sample, a class that fits noise can beat a real one that is faint. So the cell with
+/// the lowest BIC, and that with one class more, race again until the lead stops changing.
+fn refine<'a, C: Searchable>(
+    cells: Vec<Cell<'a, C>>,
+    sampled: &[Cell<C>],
+    effort: Effort,
+    stream: Stream,
+    monitor: &Monitor,
+) -> Vec<Cell<'a, C>> {
+    let entry = |cell: Cell<'a, C>| {
+        let blank = Entry::new(cell.model, cell.class_count, stream.named("refinement"));
+        Entry { cell, ..blank }
+    };
+    let mut entries: Vec<Entry<C>> = cells.into_iter().map(entry).collect();
+    let mut has_led = vec![false; entries.len()];
+    while !monitor.is_cancelled() {
+        let by_bic =
+            |&a: &usize, &b: &usize| entries[a].cell.bic().total_cmp(&entries[b].cell.bic());
+        let Some(leader) = (0..entries.len()).min_by(by_bic).filter(|&at| !has_led[at]) else {
+            break;
+        };
+        has_led[leader] = true;
+        let improvements = entries[leader].cell.improvements;
+        while is_in_doubt(&sampled[leader])
+            && entries[leader].idle < PATIENCE
+            && !monitor.is_cancelled()
+        {
+            entries[leader].explore(effort, monitor);
+        }
+        let Cell { model, class_count, .. } = entries[leader].cell;
+        let Some(best) = entries[leader].cell.best().map(|fit| fit.mixture.clone()) else { break };
+        let is_news = entries[leader].cell.improvements > improvements || !is_first(&has_led);
+        entries.par_iter_mut().enumerate().with_max_len(1).for_each(|(at, other)| {
+            let is_next =
+                std::ptr::eq(other.cell.model, model) && other.cell.class_count == class_count + 1;
+            let is_rival = is_news && at != leader && other.cell.class_count == class_count;
+            let borrowed = is_rival.then(|| best.clone()).into_iter().collect();
+            let task =
+                Task { borrowed, fewer: is_next.then(|| best.clone()), more: None, explore: false };
+            other.perform(task, effort, monitor);
+        });
+    }
+    entries.into_iter().map(|entry| entry.cell).collect()
+}
+
+fn is_first(has_led: &[bool]) -> bool {
+    has_led.iter().filter(|&&has_led| has_led).count() == 1
+}
+
+/// Whether the runner-up on the sample was within what a class gains by fitting noise, which is
+/// about its number of parameters.
+fn is_in_doubt<C: Searchable>(sampled: &Cell<C>) -> bool {
+    let per_class = sampled.model.parameter_count(sampled.class_count) / sampled.class_count;
+    let is_close = matches!(sampled.maxima.as_slice(), [best, second, ..] if best.objective - second.objective < per_class as f64);
+    sampled.class_count > 1 && is_close
+}
+
+/// Climbs a sample's best maximum on all the rows, and the runners-up where they matter. A cell
+/// that then lies below a simpler one starts again from that.
+fn transfer<'a, C: Searchable>(
+    found: &[Cell<C>],
+    models: &'a [Model<'a, C>],
+    tolerance: f64,
+    stream: Stream,
+    monitor: &Monitor,
+) -> Vec<Cell<'a, C>> {
+    let per_model = found.len() / models.len();
+    let successor = |(at, cell): (usize, &Cell<C>)| cell.successor(&models[at / per_model]);
+    let mut cells: Vec<Cell<C>> = found.iter().enumerate().map(successor).collect();
+    for rank in 0..cell::KEPT {
+        monitor.plan(found.len());
+        let lowest = cells.iter().map(Cell::bic).fold(f64::INFINITY, f64::min);
+        cells.par_iter_mut().zip(found).with_max_len(1).for_each(|(cell, sampled)| {
+            if cell.best().is_none() || cell.bic() < lowest + entry::CONTENDING {
+                cell.climb_from(sampled, (rank, tolerance), monitor);
+            }
+            monitor.advance(1);
+        });
+    }
+    let mut simplest_first: Vec<usize> = (0..cells.len()).collect();
+    simplest_first.sort_by_key(|&at| cells[at].model.parameter_count(cells[at].class_count));
+    for at in simplest_first {
+        let Some(fit) = higher_simpler_cell(&cells[at], &cells).and_then(Cell::best) else {
+            continue;
+        };
+        let (model, class_count) = (cells[at].model, cells[at].class_count);
+        let mut rng = stream.named(&model.component.name()).index(class_count).generator();
+        let starts = editor::extensions(model, &fit.mixture, class_count, &mut rng, monitor);
+        cells[at].race(starts, 1, f64::INFINITY, monitor);
+    }
+    cells
+}
