@@ -106,4 +106,9 @@ test_that("a class too faint for the search's sample is found in all the rows", 
   truth <- fit_mixture(x, model = "VVV", starts = classes, tolerance = 1e-8)
   expect_gt(fit_mixture(x, 5, "VVV", seed = 1)$loglik, truth$loglik - 0.1)
   expect_gt(choose_fit(fit_mixture(x, 4:5, "VVV", seed = 2), 5)$loglik, truth$loglik - 0.1)
+  # Here the sample's best maxima all collapse on the rest of the rows.
+  withr::local_seed(3)
+  means <- matrix(rnorm(40) * 0.7, 5)
+  x <- means[sample(5, 5e4, TRUE, c(3, 3, 2, 1, 0.3)), ] + rnorm(4e5)
+  expect_equal(fit_mixture(x, 5, "VVV", seed = 1)$classes, 5)
 })

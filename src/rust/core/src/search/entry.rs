@@ -88,14 +88,18 @@ impl<'a, C: Searchable> Entry<'a, C> {
         }
         let usual = if fewer.is_some() { effort.first_fresh } else { 2 * FRESH_STARTS };
         let count = effort.starts.map_or(usual, |all| all.div_ceil(2));
-        let clustered = fewer.is_none().then(|| {
-            model.clustered_start(class_count, &mut self.stream.named("k-means").generator())
-        });
-        self.race(count, effort, monitor, |index, rng| {
-            clustered
-                .clone()
-                .filter(|_| index == 0)
-                .unwrap_or_else(|| model.fresh_start(class_count, rng))
+        match fewer {
+            Some(_) => self.race_fresh(count, effort, monitor),
+            None => self.race_clustered(count, effort, monitor),
+        }
+    }
+
+    /// A race of fresh starts, the first of which is by k-means.
+    pub fn race_clustered(&mut self, count: usize, effort: Effort, monitor: &Monitor) {
+        let Cell { model, class_count, .. } = self.cell;
+        self.race(count, effort, monitor, |index, rng| match index {
+            0 => model.clustered_start(class_count, rng),
+            _ => model.fresh_start(class_count, rng),
         });
     }
 

@@ -82,6 +82,12 @@ fn refine<'a, C: Searchable>(
         Entry { cell, ..blank }
     };
     let mut entries: Vec<Entry<C>> = cells.into_iter().map(entry).collect();
+    // All of a sample's best maxima can be ones that only it has.
+    entries.par_iter_mut().zip(sampled).with_max_len(1).for_each(|(entry, sampled)| {
+        if entry.cell.best().is_none() && sampled.best().is_some() {
+            entry.begin(None, effort, monitor);
+        }
+    });
     let mut has_led = vec![false; entries.len()];
     while !monitor.is_cancelled() {
         let by_bic =
@@ -91,11 +97,12 @@ fn refine<'a, C: Searchable>(
         };
         has_led[leader] = true;
         let improvements = entries[leader].cell.improvements;
-        while is_in_doubt(&sampled[leader])
-            && entries[leader].idle < PATIENCE
-            && !monitor.is_cancelled()
-        {
-            entries[leader].explore(effort, monitor);
+        if is_in_doubt(&sampled[leader]) {
+            let entry = &mut entries[leader];
+            entry.race_clustered(1, effort, monitor);
+            while entry.idle < PATIENCE && !monitor.is_cancelled() {
+                entry.explore(effort, monitor);
+            }
         }
         let Cell { model, class_count, .. } = entries[leader].cell;
         let Some(best) = entries[leader].cell.best().map(|fit| fit.mixture.clone()) else { break };
