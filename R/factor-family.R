@@ -15,6 +15,7 @@ factor_family <- function() {
       if (length(parameters$means) > 0) parameters else with_factor_moments(parameters, problem)
     },
     slots = factor_slots,
+    held = held_variances,
     unpack = function(packed, fit) {
       fit$parameters[c("means", "covariances")] <- NULL
       unpack_values(packed, fit)
@@ -46,6 +47,9 @@ complete_factor <- function(problem, options) {
   problem$family <- add_tables(problem$family, union(1L, options$classes))
   # The one-class fit may be there only for NEC, which needs no more than its likelihood.
   asked <- Filter(function(table) ncol(table$value) %in% options$classes, problem$family$tables)
+  if (any(vapply(asked, function(table) ncol(table$value) > 1 && !any(differs_by_class(table)), TRUE))) {
+    fail("argument", "No parameter of the model differs between classes. Name some in `varying`.")
+  }
   check_identified(replace(problem$family, "tables", list(asked)))
   problem
 }
@@ -113,14 +117,24 @@ is_nested_factor <- function(inner, outer) {
   call_engine("factor_can_express", c(outer$problem, request))
 }
 
+# For places among all classes' slots, whether the node there covaries with no other.
+is_lone_variance <- function(family, at) {
+  is_zero <- Reduce(`&`, lapply(family$tables, function(table) rowSums(table$parameter > 0 | table$value != 0) == 0))
+  is_pair <- family$op == "~~" & family$to != family$from & !is_zero
+  !family$to[(at - 1) %% length(family$to) + 1] %in% c(family$to[is_pair], family$from[is_pair])
+}
+
+held_variances <- function(fit) {
+  at <- if (fit$problem$family$is_bounded) chosen_candidate(fit)$boundary
+  seq_along(fit$parameters$values) %in% at[is_lone_variance(fit$problem$family, at)]
+}
+
 improper_note <- function(fit) {
   at <- chosen_candidate(fit)$boundary
   if (length(at) == 0) return(NULL)
   family <- fit$problem$family
   terms <- class_terms(family, table_for(family, fit$classes), class_labels(fit))[at]
-  nodes <- family$to[(at - 1) %% length(family$to) + 1]
-  is_covarying <- nodes %in% unlist(lapply(family[c("to", "from")], `[`, family$op == "~~" & family$to != family$from))
-  is_alone <- !is_covarying | fit$parameters$values[at] < 0
+  is_alone <- is_lone_variance(family, at) | fit$parameters$values[at] < 0
   templates <- if (family$is_bounded) {
     c(
       "%s is at its bound of 0, and counts as fixed there. Without the bound it would be negative.",

@@ -111,6 +111,7 @@ test_that("solutions are admissible unless asked otherwise", {
   fit <- fit_fmm(model, data, 1, seed = 1)
   expect_equal(fit$loglik, fit_cfa(c(model, "a ~~ 0*a"), data)$loglik, tolerance = 1e-6)
   expect_match(printed(fit), "`a~~a` is at its bound")
+  expect_equal(names(which(is.na(diag(vcov(fit))))), "a~~a")
   data <- draw_factor_rows("f =~ 1*a + 1*b; g =~ 1*c + 1*d; f ~~ 1.2*g", 300)
   fit <- fit_fmm("f =~ a + b; g =~ c + d", data, 1, seed = 1)
   expect_equal(fit$loglik, fit_cfa(one_factor, data)$loglik, tolerance = 1e-6)
@@ -135,6 +136,7 @@ test_that("the shared tools work, and one table holds three kinds of fit", {
   expect_failure_of(fit_table(fit, fit_cfa(one_factor, data[-1, ])), "argument", "rows")
   expect_failure_of(fit_table(fit, fit_cfa("f =~ a + b + c", data)), "argument", "`d`")
   expect_failure_of(fit_fmm(one_factor, data, varying = "loading"), "argument", "`loading`")
+  expect_failure_of(fit_fmm(one_factor, data, varying = NULL), "argument", "differs between classes")
   expect_failure_of(fit_fmm(c(one_factor, "f ~ 1"), data), "argument", "not identified")
 })
 
