@@ -4,7 +4,7 @@ factor_syntax <- function(items) {
   sprintf("f%d =~ %s", seq_along(items), vapply(items, paste, "", collapse = " + "))
 }
 
-# Two classes with a covariate on class, as a RAM model for OpenMx. Both programs start at `start`.
+# Two classes with a covariate on class, as a RAM model for OpenMx. It starts near the truth.
 openmx_fmm <- function(data, items, varying_loadings = FALSE, errors = "No") {
   path <- OpenMx::mxPath
   factors <- paste0("f", seq_along(items))
@@ -23,30 +23,21 @@ openmx_fmm <- function(data, items, varying_loadings = FALSE, errors = "No") {
       path("one", all_items, labels = paste0("m", all_items)), path("one", factors, free = k == 1, values = 2 - k)
     )
   }
+  # An algebra over all rows is many times faster than a mixture with a definition variable.
   model <- OpenMx::mxModel(
-    "mixture", class(1), class(2), OpenMx::mxData(data, "raw"),
-    OpenMx::mxMatrix("Full", 2, 2, c(TRUE, TRUE, FALSE, FALSE), 0, name = "logits"),
-    OpenMx::mxMatrix("Full", 1, 2, values = 1, labels = c(NA, "data.x"), name = "design"),
-    OpenMx::mxAlgebraFromString("design %*% logits", name = "odds"),
-    OpenMx::mxExpectationMixture(c("class1", "class2"), "odds", scale = "softmax"), OpenMx::mxFitFunctionML()
+    "mixture", class(1), class(2), OpenMx::mxData(data[all_items], "raw"),
+    OpenMx::mxMatrix("Full", 2, 1, TRUE, 0, name = "logits"),
+    OpenMx::mxMatrix("Full", nrow(data), 2, values = cbind(1, data$x), name = "design"),
+    OpenMx::mxAlgebraFromString("1 / (1 + exp(-design %*% logits))", name = "p"),
+    OpenMx::mxAlgebraFromString("-2 * sum(log(p * class1.fitfunction + (1 - p) * class2.fitfunction))", name = "fit"),
+    OpenMx::mxFitFunctionAlgebra("fit")
   )
   for (option in c("Calculate Hessian", "Standard Errors")) model <- OpenMx::mxOption(model, option, errors)
   OpenMx::mxRun(model, silent = TRUE)
 }
 
 fmm_values <- function(data, items) {
-  factors <- paste0("f", seq_along(items))
-  all_items <- unlist(items)
-  pairs <- utils::combn(factors, 2, paste, collapse = "~~")
-  shared <- c(
-    stats::setNames(rep(1, length(all_items)), paste0(rep(factors, lengths(items)), "=~", all_items)),
-    stats::setNames(rep(0.5, length(c(all_items, factors))), sprintf("%s~~%1$s", c(all_items, factors))),
-    stats::setNames(rep(0.1, length(pairs)), pairs),
-    stats::setNames(numeric(length(all_items)), paste0(all_items, "~1"))
-  )
-  means <- matrix(1:0, length(factors), 2, TRUE, list(paste0(factors, "~1"), NULL))
-  start <- list(proportions = c(0.5, 0.5), values = rbind(cbind(shared, shared), means))
-  list(data = data, items = items, model = factor_syntax(items), start = start, openmx_fmm = openmx_fmm)
+  list(data = data, items = items, model = factor_syntax(items), openmx_fmm = openmx_fmm)
 }
 
 forty_items <- function() {
@@ -67,7 +58,7 @@ abilities <- list(
 list(
   job(
     "Factor mixture: one converged start, fmm.csv", 1000, paper,
-    length(replicate(20, fit_fmm(model, data, covariates = ~x, starts = start), FALSE)),
+    length(replicate(20, fit_fmm(model, data, 2, covariates = ~x, starts = 1), FALSE)),
     openmx_fmm(data, items), "OpenMx"
   ),
   job(
@@ -76,12 +67,12 @@ list(
   ),
   job(
     "Factor mixture: one converged start, varying loadings", 200, paper,
-    fit_fmm(model, data, varying = c("means", "loadings"), covariates = ~x, starts = start),
+    fit_fmm(model, data, 2, varying = c("means", "loadings"), covariates = ~x, starts = 1),
     openmx_fmm(data, items, TRUE), "OpenMx"
   ),
   job(
     "Factor mixture: one converged start, 40 items", 200, wide,
-    fit_fmm(model, data, covariates = ~x, starts = start), openmx_fmm(data, items), "OpenMx"
+    fit_fmm(model, data, 2, covariates = ~x, starts = 1), openmx_fmm(data, items), "OpenMx"
   ),
   job(
     "CFA, Holzinger and Swineford", 15, abilities,

@@ -2,11 +2,11 @@
 # Usage: Rscript bench/speed.R [pattern], to run only the jobs whose name matches.
 source("bench/helpers.R")
 
-# The median seconds for a unit, over as many as five runs while they take under five seconds.
+# The median seconds for a unit, over as many as five runs while they take under two seconds.
 seconds <- function(package, code, values) {
   in_process(package, values = values, bquote({
     times <- units <- numeric()
-    while (length(times) < 5 && sum(times) < 5) {
+    while (length(times) < 5 && sum(times) < 2) {
       began <- Sys.time()
       done <- .(code)
       times <- c(times, as.double(Sys.time() - began, units = "secs"))
@@ -19,10 +19,10 @@ seconds <- function(package, code, values) {
 jobs <- unlist(lapply(Sys.glob("bench/jobs-*.R"), function(file) source(file)$value), recursive = FALSE)
 pattern <- c(commandArgs(trailingOnly = TRUE), "")[1]
 print_table(do.call(rbind, lapply(Filter(function(job) grepl(pattern, job$name), jobs), function(job) {
-  message(job$name)
   ours <- seconds("latentmix", job$ours, job$values())
   has_peer <- nzchar(system.file(package = job$package))
   peer <- if (has_peer) seconds(job$package, job$peer, job$values()) else NA
+  message(job$name, ": ", signif(peer, 3), " s against ", signif(ours, 3), " s")
   data.frame(
     Job = job$name, Peer = job$package, `Peer, ms` = format(signif(1000 * peer, 3)),
     `Ours, ms` = format(signif(1000 * ours, 3)), Ratio = format(signif(peer / ours, 3)),
