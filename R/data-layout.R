@@ -34,8 +34,12 @@ check_no_summary_row <- function(frame, variables) {
   columns <- Filter(is.numeric, unclass(frame)[intersect(variables, names(frame))])
   if (length(columns) == 0 || nrow(frame) < 6) return(invisible())
   filled <- if (anyNA(columns[[1]])) which(!is.na(columns[[1]])) else seq_len(nrow(frame))
-  for (row in filled[seq.int(to = length(filled), length.out = max(min(length(filled) - 5, 4), 0))]) {
-    kind <- summary_kind(row, columns, frame)
+  rows <- filled[seq.int(to = length(filled), length.out = max(min(length(filled) - 5, 4), 0))]
+  cells <- unlist(lapply(unclass(frame), function(column) if (is_text(column)) as.character(column[rows])))
+  pattern <- "^\\W*((grand )?totals?|sum|mean|average)\\W*$"
+  labelled <- rep_len(rows, length(cells))[grepl(pattern, cells, ignore.case = TRUE, perl = TRUE, useBytes = TRUE)]
+  for (row in rows) {
+    kind <- summary_kind(row, columns, row %in% labelled)
     if (!is.null(kind)) {
       fail(
         "data", "Row %d holds the %s of %s over the rows above it. Remove it, and any like it: it is not a case.",
@@ -46,9 +50,7 @@ check_no_summary_row <- function(frame, variables) {
 }
 
 # A total stands out by its size. An average does not, so it must say what it is.
-summary_kind <- function(row, columns, frame) {
-  cells <- unlist(lapply(unclass(frame), function(column) if (is_text(column)) as.character(column[row])))
-  is_labelled <- any(grepl("^\\W*((grand )?totals?|sum|mean|average)\\W*$", cells, ignore.case = TRUE, useBytes = TRUE))
+summary_kind <- function(row, columns, is_labelled) {
   first <- as.double(columns[[1]])
   if (!is_labelled && !isTRUE(abs(first[row]) > 3 * max(abs(first[seq_len(row - 1)]), na.rm = TRUE))) return(NULL)
   # In a handful of rows, an outlier can equal the sum of the others by chance.

@@ -61,7 +61,7 @@ check_supported <- function(statements) {
     all(names(modifier) %in% c("fixed", "start", "label")) && !any(is.infinite(c(modifier$fixed, modifier$start)))
   }
   refuse_statements(
-    statements, !vapply(statements$modifiers, is_plain, TRUE),
+    statements, !vapply(statements$modifiers, function(modifier) is.null(modifier) || is_plain(modifier), TRUE),
     "A term can have a finite fixed value, a start value or a label."
   )
   is_path <- statements$op %in% c("=~", "~")

@@ -114,7 +114,10 @@ dependent_columns <- function(indicators) {
   if (anyNA(complete)) complete <- complete[stats::complete.cases(complete), , drop = FALSE]
   covariance <- if (nrow(complete) > ncol(complete)) stats::cov(complete) else matrix(0)
   if (any(diag(covariance) == 0)) return(character())
-  spectrum <- eigen(covariance / tcrossprod(sqrt(diag(covariance))), symmetric = TRUE)
+  correlation <- covariance / tcrossprod(sqrt(diag(covariance)))
+  # The determinant is at most e times the least eigenvalue, and far cheaper to find.
+  if (det(correlation) > 3e-10) return(NULL)
+  spectrum <- eigen(correlation, symmetric = TRUE)
   if (min(spectrum$values) >= 1e-10) return(NULL)
   null_space <- spectrum$vectors[, spectrum$values < 1e-10, drop = FALSE]
   names(indicators)[rowSums(null_space^2) > 1e-8]

@@ -55,9 +55,23 @@ abilities <- list(
   model = factor_syntax(split(paste0("x", 1:9), rep(1:3, each = 3))), data = lavaan::HolzingerSwineford1939
 )
 
+# The engine's part of a call with one start: it prepares the rows, fits one class, and climbs.
+engine_starts <- function(request) {
+  length(lapply(1:100, function(seed) latentmix:::call_engine("search", replace(request, "seed", seed), 1)))
+}
+request <- in_process("latentmix", values = paper, quote({
+  fit <- fit_fmm(model, data, 2, covariates = ~x, starts = 1)
+  c(fit$problem, list(models = "FMM", classes = 1:2, starts = 1, control = latentmix:::em_control(1e-10)))
+}))
+
 list(
   job(
-    "Factor mixture: one converged start, fmm.csv", 1000, paper,
+    "Factor mixture: one converged start in the engine, one thread, fmm.csv", 1000,
+    c(paper, list(request = request, engine_starts = engine_starts)), engine_starts(request), openmx_fmm(data, items),
+    "OpenMx"
+  ),
+  job(
+    "Factor mixture: one converged start from R, fmm.csv", 1000, paper,
     length(replicate(20, fit_fmm(model, data, 2, covariates = ~x, starts = 1), FALSE)),
     openmx_fmm(data, items), "OpenMx"
   ),

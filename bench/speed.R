@@ -16,7 +16,8 @@ seconds <- function(package, code, values) {
   }))
 }
 
-jobs <- unlist(lapply(Sys.glob("bench/jobs-*.R"), function(file) source(file)$value), recursive = FALSE)
+read_jobs <- function(file) source(file, local = new.env())$value
+jobs <- unlist(lapply(Sys.glob("bench/jobs-*.R"), read_jobs), recursive = FALSE)
 pattern <- c(commandArgs(trailingOnly = TRUE), "")[1]
 print_table(do.call(rbind, lapply(Filter(function(job) grepl(pattern, job$name), jobs), function(job) {
   ours <- seconds("latentmix", job$ours, job$values())

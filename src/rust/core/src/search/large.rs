@@ -14,7 +14,7 @@ use rayon::prelude::*;
 /// [`ROWS_PER_PARAMETER`] if that is larger.
 const SAMPLE_ROWS: usize = 8000;
 const ROWS_PER_PARAMETER: usize = 10;
-/// The leading cells are searched again on up to this many times as many rows.
+/// The leading cells are searched again on this many times as many rows, and then on all.
 const ENLARGEMENT: usize = 12;
 /// The races in a row that may bring such a cell nothing.
 const PATIENCE: usize = 2;
@@ -61,7 +61,13 @@ pub fn search<'a, C: Searchable>(
         stream,
         monitor,
     );
-    transfer(&refined, models, tolerance, stream, monitor)
+    refine(
+        transfer(&refined, models, tolerance, stream, monitor),
+        &refined,
+        effort,
+        stream.named("all rows"),
+        monitor,
+    )
 }
 
 fn for_data<'b, C: Searchable>(models: &[Model<C>], data: &'b Data) -> Vec<Model<'b, C>> {
@@ -125,11 +131,13 @@ fn is_first(has_led: &[bool]) -> bool {
 }
 
 /// Whether the runner-up on the sample was within what a class gains by fitting noise, which is
-/// about its number of parameters.
+/// about its number of parameters and a few more.
 fn is_in_doubt<C: Searchable>(sampled: &Cell<C>) -> bool {
-    let per_class = sampled.model.parameter_count(sampled.class_count) / sampled.class_count;
-    let is_close = matches!(sampled.maxima.as_slice(), [best, second, ..] if best.objective - second.objective < per_class as f64);
-    sampled.class_count > 1 && is_close
+    let per_class = sampled.model.parameter_count(sampled.class_count) / sampled.class_count + 6;
+    // A sample without a runner-up may only have been searched too lightly to show one.
+    let gap =
+        sampled.maxima.get(1).map_or(0.0, |second| sampled.maxima[0].objective - second.objective);
+    sampled.class_count > 1 && gap < per_class as f64
 }
 
 /// Climbs a sample's best maximum on all the rows, and the runners-up where they matter. A cell
