@@ -139,6 +139,20 @@ test_that("units, origins and signs do not matter", {
   expect_equal(coef(moved)[["speed~ageyr"]], -coef(fit)[["speed~ageyr"]], tolerance = 1e-5)
 })
 
+test_that("standard errors do not depend on how far a predictor lies from 0", {
+  fits <- list(
+    function(by) fit_cfa(c(abilities, "speed ~ ageyr"), transform(pupils(), ageyr = ageyr + by)),
+    function(by) fit_cfa("f =~ x1 + x2 + x3 + x4; x1 ~ 0*1; f ~ 1", transform(pupils(), x1 = x1 + by)),
+    function(by) fit_cfa("f =~ x1 + x2 + x3 + x4; x5 ~ x4", transform(pupils(), x4 = x4 + by)),
+    function(by) {
+      data <- transform(pupils(), ageyr = ageyr + by)
+      fit_fmm("f =~ x4 + x5 + x6; f ~ ageyr", data, 2, tolerance = 1e-14, seed = 1)
+    }
+  )
+  errors <- function(fit) with(tidy(fit), std.error[!grepl("~1", term)])
+  for (fit in fits) expect_lt(max(abs(errors(fit(9000)) / errors(fit(0)) - 1)), 1e-4)
+})
+
 test_that("the default reaches the best of many starts, whatever the identification", {
   withr::local_seed(1)
   for (case in 1:12) {

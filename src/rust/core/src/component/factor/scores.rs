@@ -1,13 +1,16 @@
 //! Derivatives of the log-likelihood with respect to a factor model's slots.
 
 use super::implied::means_at;
-use super::scorer::Weighted;
+use super::scorer::{Loss, Samples, Weighted};
 use super::specification::{Dyad, Slot, Specification};
 use super::{Class, Factor, Scratch, Workspace};
 use crate::component::{Scored, Tangent};
 use crate::data::Data;
 use crate::linalg::dot;
 use faer::Mat;
+
+/// A column counts as remote if its centre is this many standard deviations from 0.
+const REMOTE: f64 = 30.0;
 
 /// What the case scores of all rows with the same missing indicators share.
 #[derive(Default)]
@@ -38,14 +41,42 @@ fn observed_part(
     (pulls, traces)
 }
 
+impl Factor {
+    /// A slope on a remote column, such as a year, acts almost like an intercept, and differences
+    /// could not tell the two apart. So each direction also moves the intercepts to hold the means.
+    fn hold_means(&self, at: &[Class], tangents: &mut [Tangent]) -> Option<()> {
+        let (mut stepper, mut free) = (self.stepper(at.len(), Loss::Likelihood), Vec::new());
+        stepper.scorer.table().gather(at, &mut free);
+        let (moments, sizes) = (self.given_moments(at.len()), vec![1.0; at.len()]);
+        let samples = Samples { moments: &moments, sizes: &sizes };
+        let (equivalents, plain) =
+            (stepper.intercept_equivalents(&free, samples)?, tangents.to_vec());
+        for (parameter, tangent) in tangents.iter_mut().enumerate() {
+            let changes = plain.iter().zip(equivalents.col_as_slice(parameter));
+            for (intercept, change) in changes.filter(|(_, change)| **change != 0.0) {
+                tangent.extend(intercept.iter().map(|&(slot, _)| (slot, -change)));
+            }
+        }
+        Some(())
+    }
+
+    fn has_remote_column(&self) -> bool {
+        let variance = |j| self.samples[0].covariance.at(j, j);
+        self.center.iter().enumerate().any(|(j, center)| center.abs() > REMOTE * variance(j).sqrt())
+    }
+}
+
 impl Scored for Factor {
     /// A variance at its bound counts as fixed there.
-    fn tangents(&self, estimate: &[Class], _: &[Class]) -> Vec<Tangent> {
+    fn tangents(&self, estimate: &[Class], nearby: &[Class]) -> Vec<Tangent> {
         let (table, slots) = (self.model.table(estimate.len()), &self.model.slots);
         let mut tangents = vec![Tangent::new(); table.free_count()];
         let parameters = (0..estimate.len()).flat_map(|k| table.parameters(k));
         for (at, parameter) in parameters.enumerate() {
             parameter.iter().for_each(|&parameter| tangents[parameter].push((at, 1.0)));
+        }
+        if self.has_remote_column() {
+            self.hold_means(nearby, &mut tangents);
         }
         if self.model.options.is_bounded {
             let thin = self.improper_variances(estimate);

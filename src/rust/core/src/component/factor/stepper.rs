@@ -137,6 +137,23 @@ impl Stepper {
         Some(())
     }
 
+    /// Column by column, the change of the intercepts that best mimics a change of another
+    /// parameter.
+    pub fn intercept_equivalents(&mut self, free: &[f64], samples: Samples) -> Option<Mat<f64>> {
+        self.scorer.move_to(free).ok()?;
+        let mut crossed = Mat::new();
+        self.scorer.information(samples, false, &mut crossed);
+        let factor = self.factorize(samples, true)?;
+        let (slots, firsts) = (&self.scorer.model.slots, self.scorer.table().firsts());
+        let is_intercept = |parameter: usize| slots[firsts[parameter] % slots.len()].is_intercept();
+        let masked = |matrix: &Mat<f64>| {
+            let entry =
+                |a, b| if is_intercept(a) && !is_intercept(b) { matrix[(a, b)] } else { 0.0 };
+            Mat::from_fn(free.len(), free.len(), entry)
+        };
+        Some(masked(&factor.solve(masked(&crossed))))
+    }
+
     /// The objective at `to`, which becomes the admissible point along `direction`.
     fn try_along(
         &mut self,
