@@ -2,7 +2,8 @@
 as_plain_frame <- function(data, argument = "data") {
   if (is.data.frame(data)) {
     rows <- if (.row_names_info(data) > 0) attr(data, "row.names")
-    columns <- do.call(c, c(list(list()), unname(Map(spread_column, data, names(data)))))
+    columns <- c(unclass(data))
+    if (any(vapply(columns, is.matrix, TRUE))) columns <- do.call(c, unname(Map(spread_column, columns, names(data))))
     return(new_frame(columns, nrow(data), rows))
   }
   if (is.null(data) || !is.atomic(data) || length(dim(data)) > 2) {

@@ -1,6 +1,7 @@
 //! Start values made by changing a fitted mixture: split, merge and insert.
 
-use super::starts::{log_uniform, squared_distance};
+use super::k_means::squared_distance;
+use super::starts::log_uniform;
 use crate::component::Searchable;
 use crate::data::Neighborhood;
 use crate::em::Pass;

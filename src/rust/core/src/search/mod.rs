@@ -5,6 +5,7 @@ mod cell;
 mod editor;
 mod entry;
 mod grid;
+mod k_means;
 mod large;
 mod order;
 mod pair;

@@ -1,5 +1,6 @@
 //! Start values drawn afresh from the data.
 
+use super::k_means::{k_means, squared_distance};
 use crate::component::Searchable;
 use crate::model::{Mixture, Model};
 use crate::random::{Generator, draw_weighted};
@@ -10,7 +11,6 @@ use std::ops::Range;
 const CANDIDATE_ROWS: usize = 96;
 /// k-means runs on this many random rows for each class.
 const ROWS_PER_CENTER: usize = 60;
-const K_MEANS_STEPS: usize = 8;
 const NOISE_SHARE: f64 = 0.05;
 
 impl<C: Searchable> Model<'_, C> {
@@ -98,50 +98,6 @@ impl<C: Searchable> Model<'_, C> {
     }
 }
 
-/// Each point's cluster, after greedy k-means++ seeding (Arthur & Vassilvitskii 2007).
-fn k_means(points: &[Vec<f64>], count: usize, rng: &mut Generator) -> Vec<usize> {
-    let (mut centers, mut distances) =
-        (Vec::new(), vec![f64::MAX / points.len() as f64; points.len()]);
-    for _ in 0..count {
-        let trial = |_| {
-            let center = &points[draw_weighted(&distances, rng)];
-            let closer = points
-                .iter()
-                .zip(&distances)
-                .map(|(point, known)| known.min(squared_distance(point, center)));
-            (center.clone(), closer.collect::<Vec<f64>>())
-        };
-        let total = |distances: &[f64]| distances.iter().sum::<f64>();
-        if let Some((center, closer)) =
-            (0..2 + count.ilog2()).map(trial).min_by(|a, b| total(&a.1).total_cmp(&total(&b.1)))
-        {
-            centers.push(center);
-            distances = closer;
-        }
-    }
-    let mut nearest = vec![0; points.len()];
-    for _ in 0..K_MEANS_STEPS {
-        for (nearest, point) in nearest.iter_mut().zip(points) {
-            let distances =
-                centers.iter().map(|center| squared_distance(point, center)).enumerate();
-            *nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(k, _)| k);
-        }
-        let mut sizes = vec![0.0; count];
-        for (&k, point) in nearest.iter().zip(points) {
-            sizes[k] += 1.0;
-            centers[k]
-                .iter_mut()
-                .zip(point)
-                .for_each(|(center, x)| *center += (x - *center) / sizes[k]);
-        }
-    }
-    nearest
-}
-
 pub(super) fn log_uniform(low: f64, high: f64, rng: &mut Generator) -> f64 {
     low * (high / low).powf(rng.random())
-}
-
-pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
