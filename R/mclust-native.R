@@ -50,7 +50,7 @@ anova.latentmix_Mclust <- function(object, ...) {
 }
 
 #' @export
-simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) {
+simulate.latentmix_gpcm <- function(object, nsim = 1, seed = NULL, ...) {
   simulate(native_fit(object), nsim, seed, ...)
 }
 

@@ -116,6 +116,18 @@ sim <- function(modelName, parameters, n, seed = NULL, ...) { # nolint: object_n
   structure(values, modelName = modelName)
 }
 
+#' @rdname me
+#' @param object A result of [Mclust()] or [densityMclust()]. For the latter the class is left out.
+#' @param nsim The number of rows to draw, as in mclust. For a native fit it counts samples.
+#' @export
+simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) {
+  check_no_dots(...)
+  rows <- sim(object$modelName, object$parameters, nsim, seed)
+  attr(rows, "modelName") <- NULL
+  if (!inherits(object, "densityMclust")) return(rows)
+  matrix(rows[, -1], nrow(rows), dimnames = list(NULL, seq_len(object$d)))
+}
+
 check_warn <- function(warn) {
   check_flag(warn %||% mclust_settings()$warn, "warn")
 }

@@ -7,6 +7,7 @@
 \alias{estep}
 \alias{dens}
 \alias{sim}
+\alias{simulate.latentmix_Mclust}
 \title{EM steps, densities and simulation with mclust's parameters}
 \usage{
 me(
@@ -37,6 +38,8 @@ estep(data, modelName, parameters, warn = NULL, ...)
 dens(data, modelName, parameters, logarithm = FALSE, warn = NULL, ...)
 
 sim(modelName, parameters, n, seed = NULL, ...)
+
+\method{simulate}{latentmix_Mclust}(object, nsim = 1, seed = NULL, ...)
 }
 \arguments{
 \item{data}{A numeric vector, matrix or data frame. Its columns are matched by name to the rows
@@ -64,6 +67,10 @@ Any other name is an error.}
 \item{n}{The number of rows to draw.}
 
 \item{seed}{A whole number. By default one is drawn from R's generator.}
+
+\item{object}{A result of \code{\link[=Mclust]{Mclust()}} or \code{\link[=densityMclust]{densityMclust()}}. For the latter the class is left out.}
+
+\item{nsim}{The number of rows to draw, as in mclust. For a native fit it counts samples.}
 }
 \value{
 \code{dens()}: a vector. \code{sim()}: a matrix whose first column is the class. The others: a list

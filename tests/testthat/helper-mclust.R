@@ -18,10 +18,14 @@ script_attributes <- c(
   "df", "nobs", "levels", "use", "dimensions"
 )
 
+# Results are labelled as in mclust 6.0.0. Later versions drop row names, and invent column names.
+has_later_mclust <- nzchar(system.file(package = "mclust")) && utils::packageVersion("mclust") > "6.0.0"
+
 # Everything about a result but its numbers. mclust's counts are sometimes doubles; ours never are.
 outline <- function(x, name = "") {
   if (is.language(x)) return("call")
   if (name %in% c("n", "d", "G")) return(as.double(x))
+  if (is.numeric(x) && has_later_mclust) x <- unname(x)
   read <- intersect(script_attributes, names(attributes(x)))
   list(
     type = typeof(x), class = grep("^latentmix_", class(x), value = TRUE, invert = TRUE), length = length(x),

@@ -82,11 +82,13 @@ test_that("ULS has lavaan's sandwich and scaled test", {
 test_that("the weak-loadings models agree with lavaan under ML and ULS", {
   design <- weak_loadings_design(3, 0.5)
   data <- draw_factor_rows(design$population, 500)
+  tight <- list(optim.gn.tol.x = 1e-9, gn.args = list(tol_x = 1e-9, tol_g = 1e-12))
+  tight <- tight[names(tight) %in% names(lavaan::lavOptions())]
   for (name in paste0("C", 1:5)) {
     model <- design$models[[name]]
     fit <- fit_cfa(model, data, identification = "variance")
     # lavaan's default optimiser stops 0.007 short on the weak factor's mean.
-    reference <- lavaan::cfa(model, data, std.lv = TRUE, optim.method = "GN", optim.gn.tol.x = 1e-9)
+    reference <- do.call(lavaan::cfa, c(list(model, data, std.lv = TRUE, optim.method = "GN"), tight))
     expect_lavaan(fit, reference, "expected", name)
     reference <- lavaan_cfa(model, data, std.lv = TRUE, estimator = "ULS", se = "robust.sem", test = "scaled.shifted")
     expect_lavaan(fit_cfa(model, data, "ULS", identification = "variance"), reference, "robust", name, "scaled")
@@ -186,7 +188,7 @@ test_that("trouble is named", {
 test_that("unsupported syntax is quoted", {
   lines <- c(
     "d := a * 2", "a > 0", "g <~ x1 + x2", "x1 | t1", "x1 ~*~ x1", "speed ~ x1:sex", "x1 ~~ lower(0)*x1",
-    "speed ~ speed", "x1 ~~ c(1, 2)*x1", "visual =~ x1", "g =~ x1 + 2 x2"
+    "speed ~ speed", "x1 ~~ c(1, 2)*x1", "x1 ~ visual", "g =~ x1 + 2 x2"
   )
   for (line in lines) {
     expect_error(fit_cfa(c(abilities, paste(line, "# why")), pupils()), line, "latentmix_error_argument", fixed = TRUE)

@@ -15,7 +15,8 @@ test_that("under ULS the variances are the normal-theory sandwich's", {
   population <- population_model(design$population)$parameters
   reference <- function(model, ...) {
     fit <- lavaan_cfa(
-      model, sample.cov = population$covariances[, , 1], sample.nobs = 101, std.lv = TRUE, estimator = "ULS", ...
+      model, sample.cov = population$covariances[, , 1], sample.nobs = 101, std.lv = TRUE, estimator = "ULS",
+      se = "none", test = "none", ...
     )
     weights <- lavaan::lavInspect(fit, "delta")
     bread <- solve(crossprod(weights), t(weights))

@@ -49,6 +49,8 @@ for (name in names(differential_sets)) {
     models <- if (NCOL(x) == 1) c("E", "V") else c("EEE", "VVV")
     tree <- unclass(hc(x, if (NCOL(x) == 1) "E" else "EII"))
     results <- in_both(c(same_start_calls, random_calls), x = x, models = models, tree = tree)
+    # For several variables, the em() of later versions returns only what mstep() does.
+    if (has_later_mclust && NCOL(x) > 1) results$ours$converged[c("control", "loglik")] <- NULL
     expect_same_results(results, name, names(same_start_calls))
   })
 }

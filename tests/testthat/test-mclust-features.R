@@ -11,9 +11,20 @@ test_that("the native functions take mclust-style fits, with the same class numb
     expect_equal(choose_fit(fit, classes = 3)$classes, 3)
     expect_equal(rownames(confint(fit)), names(coef(fit)))
     expect_equal(vcov(fit), vcov(choose_fit(fit)))
-    expect_equal(nrow(simulate(fit, seed = 1)), nobs(fit))
+    expect_equal(nrow(simulate(choose_fit(fit), seed = 1)), nobs(fit))
   }
   expect_equal(posterior(unserialize(serialize(fits[[2]], NULL))), posterior(fits[[2]]))
+})
+
+test_that("simulate() draws rows from a result of Mclust(), as in mclust 6.1.3", {
+  withr::local_seed(1)
+  fit <- Mclust(faithful, 2, "VVV")
+  rows <- simulate(fit, n = 20000)
+  expect_equal(colnames(rows), c("group", "x1", "x2"))
+  means <- rowsum(rows[, -1], rows[, 1]) / tabulate(rows[, 1])
+  expect_equal(means, t(fit$parameters$mean), tolerance = 0.01, ignore_attr = TRUE)
+  expect_equal(dim(simulate(densityMclust(precip, 2, plot = FALSE), 3)), c(3, 1))
+  expect_equal(dim(simulate(gpcm(faithful, 2, "VVV"))), dim(faithful))
 })
 
 test_that("the parameter count is the engine's", {
