@@ -47,10 +47,7 @@ read_class_names <- function(given, fit) {
 
 find_classes <- function(classes, fit, argument) {
   labels <- class_labels(fit)[seq_len(fit$classes)]
-  if (!is.atomic(classes)) classes <- NA
   at <- match_classes(classes, labels)
-  # Numbers serve for named classes too.
-  at[is.na(at)] <- match(as.character(classes[is.na(at)]), seq_along(labels))
   if (anyNA(at) || anyDuplicated(at)) {
     fail("argument", "`%s` must refer to the classes %s, and to none twice.", argument, quote_names(labels, 12))
   }
