@@ -7,7 +7,7 @@ timed_study <- function(name, ...) {
   time <- system.time(study <- run_study(...))
   write_table(name, "run", data.frame(
     version = format(utils::packageVersion("latentmix")), seed = study$seed, analyses = nrow(study$replications),
-    wall_seconds = time[["elapsed"]], cpu_seconds = time[["user.self"]] + time[["sys.self"]]
+    cpu_seconds = time[["user.self"]] + time[["sys.self"]]
   ))
   study
 }
