@@ -16,6 +16,10 @@ pub const CONTENDING: f64 = 20.0;
 const CONTENDER_PATIENCE: usize = 3;
 pub const FRESH_STARTS: usize = 8;
 const STARTS_PER_FINALIST: usize = 8;
+/// With this many parameters a start can take a second, so a cell gives up once this many starts
+/// have all collapsed.
+const MANY_PARAMETERS: usize = 2000;
+const FUTILE_STARTS: usize = 48;
 
 pub struct Entry<'a, C: Searchable> {
     pub cell: Cell<'a, C>,
@@ -56,6 +60,10 @@ impl<'a, C: Searchable> Entry<'a, C> {
 
     /// Whether to explore again, given the lowest BIC in the grid.
     pub fn wants_to_explore(&self, effort: Effort, lowest_bic: f64) -> bool {
+        let is_costly = self.cell.model.parameter_count(self.cell.class_count) > MANY_PARAMETERS;
+        if is_costly && self.cell.best().is_none() && self.cell.starts >= FUTILE_STARTS {
+            return false;
+        }
         // The more maxima a cell has shown, the more it is likely to have left.
         let maxima = self.cell.maxima.len();
         let patience = match self.cell.bic() - lowest_bic {

@@ -18,6 +18,8 @@ const ROWS_PER_PARAMETER: usize = 10;
 const ENLARGEMENT: usize = 12;
 /// The races in a row that may bring such a cell nothing.
 const PATIENCE: usize = 2;
+/// The [`deficit`] that more rows will not make up.
+const OUT_OF_REACH: f64 = 4.0;
 
 /// The size of the sample to begin with, if the data need one.
 pub fn sample_rows<C: Searchable>(models: &[Model<C>], class_counts: &[usize]) -> Option<usize> {
@@ -130,14 +132,17 @@ fn is_first(has_led: &[bool]) -> bool {
     has_led.iter().filter(|&&has_led| has_led).count() == 1
 }
 
-/// Whether the runner-up on the sample was within what a class gains by fitting noise, which is
-/// about its number of parameters and a few more.
-fn is_in_doubt<C: Searchable>(sampled: &Cell<C>) -> bool {
+/// How far a sample's maximum of this `rank` trails its best, in units of what a class gains by
+/// fitting noise. That is about its number of parameters and a few more.
+fn deficit<C: Searchable>(sampled: &Cell<C>, rank: usize) -> Option<f64> {
     let per_class = sampled.model.parameter_count(sampled.class_count) / sampled.class_count + 6;
-    // A sample without a runner-up may only have been searched too lightly to show one.
-    let gap =
-        sampled.maxima.get(1).map_or(0.0, |second| sampled.maxima[0].objective - second.objective);
-    sampled.class_count > 1 && gap < per_class as f64
+    let trailing = sampled.maxima.get(rank)?.objective;
+    Some((sampled.maxima[0].objective - trailing) / per_class as f64)
+}
+
+/// A sample without a runner-up may only have been searched too lightly to show one.
+fn is_in_doubt<C: Searchable>(sampled: &Cell<C>) -> bool {
+    sampled.class_count > 1 && deficit(sampled, 1).is_none_or(|deficit| deficit < 1.0)
 }
 
 /// Climbs a sample's best maximum on all the rows, and the runners-up where they matter. A cell
@@ -156,7 +161,9 @@ fn transfer<'a, C: Searchable>(
         monitor.plan(found.len());
         let lowest = cells.iter().map(Cell::bic).fold(f64::INFINITY, f64::min);
         cells.par_iter_mut().zip(found).with_max_len(1).for_each(|(cell, sampled)| {
-            if cell.best().is_none() || cell.bic() < lowest + entry::CONTENDING {
+            let may_win = cell.bic() < lowest + entry::CONTENDING
+                && deficit(sampled, rank).is_some_and(|deficit| deficit < OUT_OF_REACH);
+            if cell.best().is_none() || may_win {
                 cell.climb_from(sampled, (rank, tolerance), monitor);
             }
             monitor.advance(1);
