@@ -112,3 +112,10 @@ test_that("a class too faint for the search's sample is found in all the rows", 
   x <- means[sample(5, 5e4, TRUE, c(3, 3, 2, 1, 0.3)), ] + rnorm(4e5)
   expect_equal(fit_mixture(x, 5, "VVV", seed = 1)$classes, 5)
 })
+
+test_that("a very large model gives up once its first starts have all collapsed", {
+  x <- withr::with_seed(1, matrix(rnorm(60 * 40), 60))
+  hopeless <- fit_mixture(x, c(1, 3), "VVV", seed = 1)$candidates[[2]]
+  expect_null(hopeless$parameters)
+  expect_equal(hopeless$starts, 48)
+})
