@@ -103,8 +103,10 @@ best_shares <- function(likelihoods, weights) {
   weights <- weights / sum(weights)
   likelihoods <- likelihoods / rowSums(likelihoods)
   mixed <- function(shares) pmax(drop(likelihoods %*% shares), 1e-30)
+  # Where two classes are alike the Hessian is singular, and nlminb() may try a step of NaN.
+  loss <- function(shares) if (anyNA(shares)) Inf else sum(shares) - sum(weights * log(mixed(shares)))
   shares <- stats::nlminb(
-    drop(weights %*% likelihoods), function(shares) sum(shares) - sum(weights * log(mixed(shares))),
+    drop(weights %*% likelihoods), loss,
     function(shares) 1 - drop((weights / mixed(shares)) %*% likelihoods),
     function(shares) crossprod(likelihoods * (sqrt(weights) / mixed(shares))),
     lower = 0
