@@ -2,9 +2,7 @@
 as_plain_frame <- function(data, argument = "data") {
   if (is.data.frame(data)) {
     rows <- if (.row_names_info(data) > 0) attr(data, "row.names")
-    columns <- c(unclass(data))
-    if (any(vapply(columns, is.matrix, TRUE))) columns <- do.call(c, unname(Map(spread_column, columns, names(data))))
-    return(new_frame(columns, nrow(data), rows))
+    return(new_frame(spread_columns(c(unclass(data))), nrow(data), rows))
   }
   if (is.null(data) || !is.atomic(data) || length(dim(data)) > 2) {
     fail(
@@ -39,6 +37,11 @@ matrix_columns <- function(matrix, prefix) {
 }
 
 # A column can itself be a matrix, as after `data$z <- scale(data$x)`.
+spread_columns <- function(columns) {
+  if (!any(vapply(columns, is.matrix, TRUE))) return(columns)
+  do.call(c, unname(Map(spread_column, columns, names(columns))))
+}
+
 spread_column <- function(column, name) {
   if (!is.matrix(column)) return(stats::setNames(list(column), name))
   columns <- matrix_columns(column, "")

@@ -120,7 +120,7 @@ sim <- function(modelName, parameters, n, seed = NULL, ...) { # nolint: object_n
 #' @param object A result of [Mclust()] or [densityMclust()]. For the latter the class is left out.
 #' @param nsim The number of rows to draw, as in mclust. For a native fit it counts samples.
 #' @export
-simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) {
+simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) { # nolint: object_name_linter.
   check_no_dots(...)
   rows <- sim(object$modelName, object$parameters, nsim, seed)
   attr(rows, "modelName") <- NULL

@@ -88,7 +88,8 @@ test_that("the weak-loadings models agree with lavaan under ML and ULS", {
     model <- design$models[[name]]
     fit <- fit_cfa(model, data, identification = "variance")
     # lavaan's default optimiser stops 0.007 short on the weak factor's mean.
-    reference <- do.call(lavaan::cfa, c(list(model, data, std.lv = TRUE, optim.method = "GN"), tight))
+    arguments <- c(list(model, data, std.lv = TRUE, optim.method = "GN"), tight)
+    reference <- do.call("cfa", arguments, envir = asNamespace("lavaan"))
     expect_lavaan(fit, reference, "expected", name)
     reference <- lavaan_cfa(model, data, std.lv = TRUE, estimator = "ULS", se = "robust.sem", test = "scaled.shifted")
     expect_lavaan(fit_cfa(model, data, "ULS", identification = "variance"), reference, "robust", name, "scaled")
