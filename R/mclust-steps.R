@@ -120,10 +120,10 @@ sim <- function(modelName, parameters, n, seed = NULL, ...) { # nolint: object_n
 #' @param object A result of [Mclust()] or [densityMclust()]. For the latter the class is left out.
 #' @param nsim The number of rows to draw, as in mclust. For a native fit it counts samples.
 #' @export
-simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) { # nolint: object_name_linter.
+simulate.latentmix_Mclust <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   rows <- sim(object$modelName, object$parameters, nsim, seed)
-  attr(rows, "modelName") <- NULL
+  rows <- structure(rows, modelName = NULL)
   if (!inherits(object, "densityMclust")) return(rows)
   matrix(rows[, -1], nrow(rows), dimnames = list(NULL, seq_len(object$d)))
 }
