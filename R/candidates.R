@@ -3,7 +3,9 @@
 search_candidates <- function(problem, models, classes, control, seed, starts = NULL, threads = NULL) {
   # NEC needs the one-class fit, which costs next to nothing.
   counts <- union(1L, classes)
-  request <- list(models = models, classes = counts, control = control, seed = seed, starts = starts)
+  request <- list(
+    models = models, classes = counts, fewest_classes = min(classes), control = control, seed = seed, starts = starts
+  )
   found <- call_engine("search", c(problem, request), threads)
   model <- rep(models, each = length(counts))
   count <- rep(counts, length(models))

@@ -21,9 +21,10 @@ class_factor <- function(fit, numbers) {
 # The numbers of classes that are given by number or by label; NA for those that do not exist.
 match_classes <- function(classes, labels) {
   if (!is.atomic(classes)) return(NA_integer_)
-  numbers <- match(as.character(classes), seq_along(labels))
+  text <- as.character(classes)
+  numbers <- match(text, seq_along(labels))
   if (is.numeric(classes)) return(numbers)
   # Numbers given as text serve for named classes too.
-  by_label <- match(as.character(classes), labels)
+  by_label <- match(text, labels)
   ifelse(is.na(by_label), numbers, by_label)
 }

@@ -58,10 +58,11 @@ check_supported <- function(statements) {
     statements, grepl(":", statements$rhs, fixed = TRUE), "Make the product a column of the data, and name that."
   )
   is_plain <- function(modifier) {
+    if (is.null(modifier)) return(TRUE)
     all(names(modifier) %in% c("fixed", "start", "label")) && !any(is.infinite(c(modifier$fixed, modifier$start)))
   }
   refuse_statements(
-    statements, !vapply(statements$modifiers, function(modifier) is.null(modifier) || is_plain(modifier), TRUE),
+    statements, !vapply(statements$modifiers, is_plain, TRUE),
     "A term can have a finite fixed value, a start value or a label."
   )
   is_path <- statements$op %in% c("=~", "~")

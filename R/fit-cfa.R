@@ -59,13 +59,14 @@ fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_st
   if (missing(model)) fail("argument", "`model` is missing.")
   statements <- read_syntax(model)
   if (is.null(data) == is.null(covariances)) fail("argument", "Give either `data` or `covariances`.")
+  slots <- new_slots(statements, check_choice(identification, "identification", c("marker", "variance")))
   rows <- if (is.null(data)) {
     check_moments_only(list(group = group, weights = weights, weight_type = weight_type, cluster = cluster))
-    moment_rows(covariances, means, n, unlist(variable_roles(statements)[c("indicators", "given")], use.names = FALSE))
+    moment_rows(covariances, means, n, c(slots$roles$indicators, slots$roles$given))
   } else {
     if (!is.null(means) || !is.null(n)) fail("argument", "`means` and `n` go with `covariances`, not with `data`.")
     frame <- as_plain_frame(data)
-    check_no_summary_row(frame, variable_roles(statements)$indicators)
+    check_no_summary_row(frame, slots$roles$indicators)
     list(
       frame = frame, has_means = TRUE, group = column_or_value(substitute(group), group, frame),
       weights = column_or_value(substitute(weights), weights, frame), weight_type = weight_type,
@@ -74,12 +75,11 @@ fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_st
   }
   options <- list(
     estimator = check_choice(estimator, "estimator", c("ML", "ULS")), equal = equal, partial = partial,
-    identification = check_choice(identification, "identification", c("marker", "variance")),
     has_means = check_mean_structure(mean_structure, rows$has_means, statements, equal),
     starts = if (!is.null(starts)) check_count(starts, "starts", limits$starts),
     max_iterations = check_count(max_iterations, "max_iterations", limits$starts)
   )
-  fit_groups(statements, rows, options)
+  fit_groups(statements, slots, rows, options)
 }
 
 check_mean_structure <- function(wanted, has_means, statements, equal) {
@@ -88,8 +88,7 @@ check_mean_structure <- function(wanted, has_means, statements, equal) {
   check_flag(wanted %||% has_means, "mean_structure")
 }
 
-fit_groups <- function(statements, rows, options) {
-  slots <- new_slots(statements, options$identification)
+fit_groups <- function(statements, slots, rows, options) {
   problem <- read_factor_columns(rows$frame, slots$roles$indicators, slots$roles$given)
   if (!is.null(rows$weights) || !is.null(rows$weight_type) || !is.null(rows$cluster)) {
     problem <- add_row_design(problem, rows$frame, rows)$problem

@@ -92,8 +92,8 @@ least_squares_tests <- function(fit, groups, df) {
   statements <- list(lhs = own, op = rep("~~", length(own)), rhs = own, modifiers = vector("list", length(own)))
   rows <- list(frame = new_frame(fit$problem$columns), counts = row_weights(fit$problem))
   if (fit$classes > 1) rows$group <- factor(fit$problem$labels)
-  options <- list(estimator = "ULS", identification = "marker", has_means = TRUE, max_iterations = 50)
-  baseline <- fit_groups(statements, rows, options)
+  options <- list(estimator = "ULS", has_means = TRUE, max_iterations = 50)
+  baseline <- fit_groups(statements, new_slots(statements, "marker"), rows, options)
   test <- function(model, df) {
     squares <- function(group, implied) {
       residuals <- sample_covariance(group, fit) - implied$cov

@@ -113,9 +113,34 @@ test_that("a class too faint for the search's sample is found in all the rows", 
   expect_equal(fit_mixture(x, 5, "VVV", seed = 1)$classes, 5)
 })
 
-test_that("a very large model gives up once its first starts have all collapsed", {
+test_that("a class count that is asked for alone gets the whole search, though one class fits better", {
+  x <- withr::with_seed(1, matrix(rnorm(3000), 1000))
+  beside_one <- fit_mixture(x, c(1, 4), "VVV", seed = 1)
+  alone <- fit_mixture(x, 4, "VVV", seed = 1)
+  expect_equal(beside_one$classes, 1)
+  expect_gt(alone$candidates[[1]]$starts, 2 * beside_one$candidates[[2]]$starts)
+  expect_gte(alone$loglik, fit_mixture(x, 4, "VVV", starts = 200, seed = 2)$loglik - 0.01)
+})
+
+test_that("fixed starts stop at a loose tolerance", {
+  x <- withr::with_seed(1, matrix(rnorm(9000), 3000))
+  fit_at <- function(tolerance) fit_mixture(x, 3, "VVV", starts = 1, tolerance = tolerance, seed = 1)
+  fits <- lapply(c(1e-4, 1e-10), fit_at)
+  iterations <- vapply(fits, function(fit) fit$candidates[[1]]$iterations, 0)
+  expect_lt(3 * iterations[1], iterations[2])
+  expect_lt(fits[[2]]$loglik - fits[[1]]$loglik, 20)
+})
+
+test_that("a few starts are enough for a fit of many skewed variables", {
+  features <- read.csv(shared_path("data", "bnc_biber.csv"))
+  x <- as.matrix(features[grep("^f[0-9]", names(features))])
+  for (seed in 1:4) {
+    fit <- fit_mixture(x, 3, "VVV", starts = 2, tolerance = 1e-4, seed = seed)
+    expect_equal(fit$loglik, naive_loglik(x, fit$parameters))
+  }
+})
+
+test_that("a model with more parameters than the rows can carry ends without a fit", {
   x <- withr::with_seed(1, matrix(rnorm(60 * 40), 60))
-  hopeless <- fit_mixture(x, c(1, 3), "VVV", seed = 1)$candidates[[2]]
-  expect_null(hopeless$parameters)
-  expect_equal(hopeless$starts, 48)
+  expect_match(fit_table(fit_mixture(x, c(1, 3), "VVV", seed = 1))$status[2], "no admissible fit")
 })

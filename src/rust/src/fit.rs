@@ -116,7 +116,7 @@ fn report(candidates: &[Candidate], data: &Data) -> Robj {
 pub fn search<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let problem = Problem::<F>::new(request)?;
     let (codes, class_counts) = (request.texts("models")?, request.counts("classes")?);
-    let settings = (request.optional("starts", Fields::count)?, problem::control(request)?);
+    let settings = problem::search_settings(request)?;
     let stream = problem::stream(request)?;
     let (candidates, data) = job.run(|monitor| {
         let data = problem.data();

@@ -9,6 +9,7 @@ use latentmix_core::em::Control;
 use latentmix_core::membership::Membership;
 use latentmix_core::model::Model;
 use latentmix_core::random::Stream;
+use latentmix_core::search;
 
 /// The rows and what all models share. It borrows from R but can go to another thread.
 pub struct Problem<'a, F: Family> {
@@ -90,6 +91,14 @@ pub fn control(request: &Fields) -> Outcome<Control> {
         tolerance: control.number("tolerance")?,
         max_iterations: control.count("max_iterations")?,
         accelerate_below: control.number("accelerate_below")?,
+    })
+}
+
+pub fn search_settings(request: &Fields) -> Outcome<search::Settings> {
+    Ok(search::Settings {
+        starts: request.optional("starts", Fields::count)?,
+        control: control(request)?,
+        fewest_classes: request.optional("fewest_classes", Fields::count)?.unwrap_or(1),
     })
 }
 

@@ -10,7 +10,7 @@ use crate::read::Fields;
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
 use latentmix_core::data::{Data, Input, Scale};
-use latentmix_core::em::{Classification, Control, Fit};
+use latentmix_core::em::{Classification, Fit};
 use latentmix_core::model::Model;
 use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;
@@ -167,7 +167,7 @@ struct Analysis<'a, F: Family> {
     problem: Problem<'a, F>,
     codes: Vec<String>,
     class_counts: Vec<usize>,
-    settings: (Option<usize>, Control),
+    settings: latentmix_core::search::Settings,
     /// The candidates among which BIC picks the one to estimate from, counted from 1.
     targets: Vec<usize>,
     true_class_count: usize,
@@ -183,7 +183,7 @@ fn read_analysis<'a, F: Family>(fields: &'a Fields) -> Outcome<Box<dyn Analyse +
         problem: Problem::<F>::new(fields)?,
         codes: fields.texts("models")?,
         class_counts: fields.counts("classes")?,
-        settings: (fields.optional("starts", Fields::count)?, problem::control(fields)?),
+        settings: problem::search_settings(fields)?,
         targets: fields.counts("targets")?,
         true_class_count: fields.count("true_classes")?,
         errors: fields.flag("wants_errors")?.then_some(errors),

@@ -7,6 +7,8 @@ use crate::membership::logit::{self, Logit};
 
 /// A class with less than half a row is empty.
 const SMALLEST_CLASS: f64 = 0.5;
+/// Bayes' rule costs about as much for a class as this many statistics.
+const WORK_PER_CLASS: usize = 20;
 
 pub struct Model<'a, C> {
     pub data: &'a Data,
@@ -103,6 +105,12 @@ impl<'a, C: Component> Model<'a, C> {
         let per_class = self.data.covariate_count().max(1);
         self.component.parameter_count(class_count)
             + per_class * self.membership.parameter_count(class_count)
+    }
+
+    /// What a pass over the rows costs, roughly in pairs of multiply-adds.
+    pub fn pass_work(&self, class_count: usize) -> usize {
+        self.data.row_count()
+            * (self.component.sum_count(class_count) + WORK_PER_CLASS * class_count)
     }
 
     /// The M-step for `membership(input row, class)`, which need not be 0 or 1.

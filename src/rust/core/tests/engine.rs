@@ -95,6 +95,8 @@ fn every_kernel_gives_the_naive_log_likelihood() {
         (61, 1, 2, 2.0),
         (333, 3, 7, 2.0),
         (700, 18, 3, 1.0),
+        (600, 41, 3, 0.3),
+        (600, 44, 2, 3.0),
         (200, 2, 2, 1e4),
         (20_001, 2, 2, 2.0),
     ];
@@ -105,6 +107,32 @@ fn every_kernel_gives_the_naive_log_likelihood() {
             for code in CODES {
                 let (mixture, found, _) = climb(&model(code, &data), classes, plain(3));
                 assert_close(found, naive_log_likelihood(&mixture, &columns), 1e-11, code);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_step_gives_the_naive_moments() {
+    for (dim, gap) in [(3, 1.0), (10, 0.5), (41, 0.2), (43, 1.0)] {
+        let columns = columns(700, dim, 3, gap);
+        let data = data(&columns, Arch::new());
+        let model = model("VVV", &data);
+        let (before, after) = (climb(&model, 3, plain(0)).0, climb(&model, 3, plain(1)).0);
+        let posterior = |i: usize| {
+            let row: Vec<f64> = columns.iter().map(|column| column[i]).collect();
+            let joint =
+                [0, 1, 2].map(|k| before.proportions[k] * naive_density(&before.classes[k], &row));
+            joint.map(|density| density / joint.iter().sum::<f64>())
+        };
+        let posteriors: Vec<[f64; 3]> = (0..700).map(posterior).collect();
+        for (k, class) in after.classes.iter().enumerate() {
+            let size: f64 = posteriors.iter().map(|row| row[k]).sum();
+            for (a, b) in class.covariance.entries() {
+                let product =
+                    |i: usize| (columns[a][i] - class.mean[a]) * (columns[b][i] - class.mean[b]);
+                let naive = (0..700).map(|i| posteriors[i][k] * product(i)).sum::<f64>() / size;
+                assert!((class.covariance.at(a, b) - naive).abs() < 1e-10, "{dim}: {a}, {b}");
             }
         }
     }
@@ -160,7 +188,7 @@ fn row_likelihoods_sum_to_the_total() {
 
 #[test]
 fn small_and_large_matrices_invert_and_decompose() {
-    for dim in [2, 3, 4, 7, 16, 17, 30] {
+    for dim in 2..=18 {
         let mut matrix = Symmetric::zeros(dim, false);
         columns(dim, 3 * dim, 1, 0.0).iter().for_each(|vector| matrix.add_outer(1.0, vector));
         let (mut axes, mut values) = (eigen::identity(dim), vec![0.0; dim]);

@@ -98,14 +98,14 @@ impl Family for Factor {
     fn fit(
         models: &[Model<Self>],
         class_counts: &[usize],
-        (starts, control): (Option<usize>, Control),
+        settings: search::Settings,
         stream: Stream,
         monitor: &Monitor,
     ) -> Vec<search::Outcome<Self>> {
         if models[0].component.specification().options.is_grouped {
-            return vec![Self::fit_groups(&models[0], starts, control, monitor)];
+            return vec![Self::fit_groups(&models[0], settings.starts, settings.control, monitor)];
         }
-        search::search(models, class_counts, (starts, control), stream, monitor)
+        search::search(models, class_counts, settings, stream, monitor)
     }
 }
 

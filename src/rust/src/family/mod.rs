@@ -14,7 +14,6 @@ use crate::read::Fields;
 use latentmix_core::component::gaussian::{Normal, Strictness};
 use latentmix_core::component::{Scored, Searchable};
 use latentmix_core::data::{Data, Input};
-use latentmix_core::em::Control;
 use latentmix_core::model::{Mixture, Model};
 use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;
@@ -66,7 +65,7 @@ pub trait Family: Searchable + Scored + 'static {
     fn fit(
         models: &[Model<Self>],
         class_counts: &[usize],
-        settings: (Option<usize>, Control),
+        settings: search::Settings,
         stream: Stream,
         monitor: &Monitor,
     ) -> Vec<search::Outcome<Self>> {

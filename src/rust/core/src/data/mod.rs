@@ -23,6 +23,9 @@ use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+/// Whole tiles under every instruction set.
+const BLOCK_ROWS: usize = 256;
+
 #[derive(Clone)]
 pub struct Data {
     arch: Arch,
@@ -56,7 +59,7 @@ struct Span {
     missing: Vec<usize>,
 }
 
-/// A run of rows small enough to stay in the first-level cache. The slices hold whole tiles, in
+/// A run of rows small enough to stay in the cache. The slices hold whole tiles, in
 /// which the padding rows have weight zero.
 pub struct Block<'a> {
     pub rows: Range<usize>,
@@ -89,7 +92,6 @@ impl Data {
         let ranks = input.pattern_ranks();
         let (sources, row_of_input) = input.distinct_rows(&input.usable_rows(), &ranks);
         let tile_rows = simd::tile_rows(arch);
-        let block_rows = (2048 / scales.len()).clamp(64, 256).next_multiple_of(tile_rows);
         let (mut spans, mut positions, mut length) = (Vec::new(), Vec::new(), 0);
         let same_gaps = |&a: &u32, &b: &u32| ranks.get(a as usize) == ranks.get(b as usize);
         let mut patterns: Vec<Span> = Vec::new();
@@ -99,7 +101,7 @@ impl Data {
             patterns.push(Span { rows: start..start + run.len(), missing });
         }
         let runs = sources.chunk_by(|a, b| input.is_raw || same_gaps(a, b));
-        for block in runs.flat_map(|run| run.chunks(block_rows)) {
+        for block in runs.flat_map(|run| run.chunks(BLOCK_ROWS)) {
             let rows = positions.len()..positions.len() + block.len();
             spans.push((
                 Span { rows, missing: input.missing_variables(block[0]).collect() },

@@ -101,9 +101,15 @@ impl<'a, C: Component> Climber<'a, C> {
         }
     }
 
+    /// The passes over the data that the last climb took, even if it collapsed.
+    pub fn passes(&self) -> usize {
+        self.iterations + 1
+    }
+
     /// Constrains `start` and climbs from it. The result has passed the guard.
     pub fn climb(&mut self, mut start: Mixture<C>, control: Control) -> Result<Fit<C>, Collapse> {
         let model = self.pass.model;
+        self.iterations = 0;
         model.component.begin_climb(&mut self.pass.work);
         model.constrain(&mut start, &mut self.pass.work)?;
         let point = |mixture: Mixture<C>| Point {

@@ -13,9 +13,11 @@ use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// A large data set is cut into shards for threads. Their number depends on the data alone and
-/// they are summed in order, so the thread count cannot change a result.
-const BLOCKS_PER_SHARD: usize = 32;
+/// A long pass is cut into shards for threads. Their number depends on the data and the model alone
+/// and they are summed in order, so the thread count cannot change a result.
+/// A shard takes at least about 70 microseconds, to be worth waking a thread for.
+const WORK_PER_SHARD: usize = 400_000;
+const FEWEST_BLOCKS_PER_SHARD: usize = 2;
 const MOST_SHARDS: usize = 32;
 
 /// Working space for passes at one class count.
@@ -60,7 +62,10 @@ impl<'a, C: Component> Pass<'a, C> {
         let (data, width) = (model.data, model.membership.width(class_count));
         let work = model.component.workspace(class_count, width);
         let block_count = data.block_count();
-        let shard_count = (block_count / BLOCKS_PER_SHARD).clamp(1, MOST_SHARDS);
+        let worthwhile = model.pass_work(class_count) / WORK_PER_SHARD;
+        let possible = block_count / FEWEST_BLOCKS_PER_SHARD;
+        // A power of two divides evenly among the usual numbers of threads.
+        let shard_count = 1 << worthwhile.min(possible).clamp(1, MOST_SHARDS).ilog2();
         let shard = |index| Shard {
             blocks: index * block_count / shard_count..(index + 1) * block_count / shard_count,
             classifier: Classifier::new(data, model.logit.as_ref(), width),

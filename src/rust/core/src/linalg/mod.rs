@@ -3,6 +3,7 @@
 
 pub mod eigen;
 mod log_product;
+mod small;
 pub mod special;
 mod symmetric;
 
@@ -39,23 +40,17 @@ pub fn multiply(out: faer::MatMut<f64>, a: faer::MatRef<f64>, b: faer::MatRef<f6
     faer::linalg::matmul::matmul(out, faer::Accum::Replace, a, b, 1.0, faer::Par::Seq);
 }
 
-/// `out = a b'` for square, row-major matrices.
-pub fn multiply_transposed(dim: usize, a: &[f64], b: &[f64], out: &mut [f64]) {
-    if dim > LARGEST_SMALL {
-        let out = faer::MatMut::from_row_major_slice_mut(out, dim, dim);
-        return multiply(out, view(dim, a), view(dim, b).transpose());
-    }
-    for (a_row, out_row) in a.chunks_exact(dim).zip(out.chunks_exact_mut(dim)) {
-        for (b_row, out) in b.chunks_exact(dim).zip(out_row) {
-            *out = a_row.iter().zip(b_row).map(|(a, b)| a * b).sum();
-        }
-    }
-}
-
-/// `out = a s a'` for symmetric `s`.
+/// `out = a s a'` for square, row-major matrices.
 pub fn congruence(dim: usize, a: &[f64], s: &[f64], out: &mut [f64], scratch: &mut [f64]) {
-    multiply_transposed(dim, a, s, scratch);
-    multiply_transposed(dim, scratch, a, out);
+    if dim <= LARGEST_SMALL {
+        return small::congruence(dim, a, s, out);
+    }
+    multiply(faer::MatMut::from_row_major_slice_mut(scratch, dim, dim), view(dim, a), view(dim, s));
+    multiply(
+        faer::MatMut::from_row_major_slice_mut(out, dim, dim),
+        view(dim, scratch),
+        view(dim, a).transpose(),
+    );
 }
 
 fn view(dim: usize, values: &[f64]) -> faer::MatRef<'_, f64> {

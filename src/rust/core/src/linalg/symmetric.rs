@@ -1,6 +1,6 @@
 //! A symmetric matrix that is stored in full or, at O(d) cost, as its diagonal.
 
-use super::{LARGEST_SMALL, LogProduct, add_scaled, congruence, dot, view};
+use super::{LARGEST_SMALL, LogProduct, add_scaled, congruence, dot, small, view};
 use faer::linalg::solvers::DenseSolveCore;
 
 /// Operations on two matrices need both in the same form, except [`Symmetric::assign`].
@@ -170,13 +170,7 @@ impl Symmetric {
                 row.copy_from_slice(inverse.col_as_slice(i));
             }
         } else {
-            match self.dim {
-                2 => sweep::<2>(2, &mut self.values, &mut determinant),
-                3 => sweep::<3>(3, &mut self.values, &mut determinant),
-                4 => sweep::<4>(4, &mut self.values, &mut determinant),
-                ..=8 => padded_sweep::<8>(self.dim, &mut self.values, &mut determinant),
-                _ => padded_sweep::<LARGEST_SMALL>(self.dim, &mut self.values, &mut determinant),
-            }?;
+            small::invert(self.dim, &mut self.values, &mut determinant)?;
         }
         Ok(determinant.ln())
     }
@@ -201,53 +195,4 @@ impl Symmetric {
             }
         })
     }
-}
-
-/// [`sweep`] on rows padded to whole vectors.
-fn padded_sweep<const WIDTH: usize>(
-    dim: usize,
-    values: &mut [f64],
-    determinant: &mut LogProduct,
-) -> Result<(), usize> {
-    let mut rows = [[0.0; WIDTH]; WIDTH];
-    rows.iter_mut()
-        .zip(values.chunks_exact(dim))
-        .for_each(|(padded, row)| padded[..dim].copy_from_slice(row));
-    crate::simd::arch().dispatch(
-        #[inline(always)]
-        || sweep::<WIDTH>(dim, rows.as_flattened_mut(), determinant),
-    )?;
-    rows.iter()
-        .zip(values.chunks_exact_mut(dim))
-        .for_each(|(padded, row)| row.copy_from_slice(&padded[..dim]));
-    Ok(())
-}
-
-/// Gauss-Jordan inversion, which needs no pivoting on a positive definite matrix. The rows are
-/// `WIDTH` apart, a constant so that the compiler can unroll.
-#[inline(always)]
-fn sweep<const WIDTH: usize>(
-    dim: usize,
-    values: &mut [f64],
-    determinant: &mut LogProduct,
-) -> Result<(), usize> {
-    let values = &mut values[..dim * WIDTH];
-    for k in 0..dim {
-        let pivot = values[k * WIDTH + k];
-        determinant.multiply(pivot).ok_or(k)?;
-        let (reciprocal, mut pivot_row, mut kept) = (pivot.recip(), [0.0; WIDTH], [0.0; WIDTH]);
-        // Whole rows are written at once: a store to one entry would stall the next vector load.
-        for j in 0..WIDTH {
-            pivot_row[j] = if j == k { 1.0 } else { values[k * WIDTH + j] } * reciprocal;
-            kept[j] = f64::from(j != k);
-        }
-        for row in values.chunks_exact_mut(WIDTH) {
-            let factor = row[k];
-            for j in 0..WIDTH {
-                row[j] = row[j] * kept[j] - factor * pivot_row[j];
-            }
-        }
-        values[k * WIDTH..][..WIDTH].copy_from_slice(&pivot_row);
-    }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! One model at one class count: races between starts, and the maxima that they reached.
 
+use super::Settings;
 use crate::component::{Collapse, Searchable};
 use crate::em::{Climber, Control, Fit};
 use crate::model::{Mixture, Model};
@@ -34,15 +35,41 @@ pub struct Cell<'a, C: Searchable> {
     /// The fits at the first few maxima.
     pub fits: Vec<Fit<C>>,
     pub starts: usize,
+    /// The passes over the data that its races have taken.
+    pub passes: usize,
     /// How many times the best maximum has been beaten.
     pub improvements: usize,
     failures: BTreeMap<Collapse, usize>,
+    is_wanted: bool,
+    /// A gain per row at which races may stop, though they have not settled.
+    tolerance: f64,
 }
 
 impl<'a, C: Searchable> Cell<'a, C> {
     pub fn new(model: &'a Model<'a, C>, class_count: usize) -> Self {
         let (maxima, fits, failures) = Default::default();
-        Self { model, class_count, maxima, fits, starts: 0, improvements: 0, failures }
+        Self {
+            model,
+            class_count,
+            maxima,
+            fits,
+            starts: 0,
+            passes: 0,
+            improvements: 0,
+            failures,
+            is_wanted: true,
+            tolerance: 0.0,
+        }
+    }
+
+    /// The cell as the user asked for it. A search that decides for itself when to stop must tell
+    /// maxima apart, so only one with fixed starts races at a loose tolerance.
+    pub fn asked(self, settings: Settings) -> Self {
+        Self {
+            is_wanted: self.class_count >= settings.fewest_classes,
+            tolerance: settings.starts.map_or(0.0, |_| settings.control.tolerance),
+            ..self
+        }
     }
 
     pub fn best(&self) -> Option<&Fit<C>> {
@@ -57,7 +84,11 @@ impl<'a, C: Searchable> Cell<'a, C> {
         self.best().map_or(f64::NEG_INFINITY, Fit::log_likelihood)
     }
 
+    /// Infinite for a cell that cannot be chosen.
     pub fn bic(&self) -> f64 {
+        if !self.is_wanted {
+            return f64::INFINITY;
+        }
         let penalty = self.model.data.classified().total_weight().ln();
         penalty * self.model.parameter_count(self.class_count) as f64 - 2.0 * self.log_likelihood()
     }
@@ -137,7 +168,7 @@ impl<'a, C: Searchable> Cell<'a, C> {
 
     fn control(&self, max_iterations: usize) -> Control {
         let tolerance = SETTLED / self.model.data.total_weight();
-        Control::accelerated(tolerance, max_iterations)
+        Control::accelerated(tolerance.max(self.tolerance), max_iterations)
     }
 
     /// The fits that did not collapse. Those that converge before their last iteration in an
@@ -148,14 +179,15 @@ impl<'a, C: Searchable> Cell<'a, C> {
         control: Control,
         monitor: &Monitor,
     ) -> Vec<Fit<C>> {
-        let results: Vec<Result<Fit<C>, Collapse>> = starts
+        let results: Vec<(Result<Fit<C>, Collapse>, usize)> = starts
             .into_par_iter()
             .map_init(
                 || Climber::new(self.model, self.class_count, monitor),
-                |climber, start| climber.climb(start, control),
+                |climber, start| (climber.climb(start, control), climber.passes()),
             )
             .collect();
-        results.into_iter().filter_map(|result| self.note_failure(result)).collect()
+        self.passes += results.iter().map(|(_, passes)| passes).sum::<usize>();
+        results.into_iter().filter_map(|(result, _)| self.note_failure(result)).collect()
     }
 
     fn note_failure(&mut self, result: Result<Fit<C>, Collapse>) -> Option<Fit<C>> {
@@ -199,24 +231,17 @@ impl<'a, C: Searchable> Cell<'a, C> {
         Cell {
             starts: self.starts,
             failures: self.failures.clone(),
+            is_wanted: self.is_wanted,
+            tolerance: self.tolerance,
             ..Cell::new(model, self.class_count)
         }
     }
 
     /// Climbs from the maximum of this `rank` in `sampled`, and credits it with that one's starts.
-    /// It stops at the user's `tolerance` if that is looser than a race's.
-    pub fn climb_from(
-        &mut self,
-        sampled: &Cell<C>,
-        (rank, tolerance): (usize, f64),
-        monitor: &Monitor,
-    ) {
+    pub fn climb_from(&mut self, sampled: &Cell<C>, rank: usize, monitor: &Monitor) {
         let Some(start) = sampled.fits.get(rank) else { return };
-        let mut climber = Climber::new(self.model, self.class_count, monitor);
         let control = self.control(MOST_FINAL_ITERATIONS);
-        let control = Control { tolerance: control.tolerance.max(tolerance), ..control };
-        let result = climber.climb(start.mixture.clone(), control);
-        if let Some(fit) = self.note_failure(result) {
+        for fit in self.climb_all(vec![start.mixture.clone()], control, monitor) {
             self.record(fit, sampled.maxima[rank].count);
         }
     }

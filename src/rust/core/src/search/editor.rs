@@ -1,6 +1,5 @@
 //! Start values made by changing a fitted mixture: split, merge and insert.
 
-use super::k_means::squared_distance;
 use super::starts::log_uniform;
 use crate::component::Searchable;
 use crate::data::Neighborhood;
@@ -172,7 +171,9 @@ impl<'a, C: Searchable> Editor<'a, C> {
     fn nearest(&self, mixture: &Mixture<C>, k: usize) -> usize {
         let profiles: Vec<_> =
             mixture.classes.iter().map(|class| self.model.component.profile(class)).collect();
-        let distance = |other: &usize| squared_distance(&profiles[*other], &profiles[k]);
+        let distance = |other: &usize| -> f64 {
+            profiles[*other].iter().zip(&profiles[k]).map(|(a, b)| (a - b) * (a - b)).sum()
+        };
         let others = (0..profiles.len()).filter(|&other| other != k);
         others.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(k)
     }

@@ -4,7 +4,7 @@ use super::Effort;
 use super::cell::Cell;
 use super::editor::Editor;
 use crate::component::Searchable;
-use crate::model::{Mixture, Model};
+use crate::model::Mixture;
 use crate::monitor::Monitor;
 use crate::random::{Generator, Stream};
 
@@ -16,10 +16,11 @@ pub const CONTENDING: f64 = 20.0;
 const CONTENDER_PATIENCE: usize = 3;
 pub const FRESH_STARTS: usize = 8;
 const STARTS_PER_FINALIST: usize = 8;
-/// With this many parameters a start can take a second, so a cell gives up once this many starts
-/// have all collapsed.
-const MANY_PARAMETERS: usize = 2000;
-const FUTILE_STARTS: usize = 48;
+/// With thousands of parameters nearly every race finds a slightly higher maximum, so patience alone
+/// would not end the search. A cell explores until it has had both this many passes and this much
+/// [`Model::pass_work`](crate::model::Model::pass_work), and one that could win until it has had more.
+const ALLOWANCE: (usize, f64) = (200, 2e10);
+const CONTENDER_ALLOWANCE: (usize, f64) = (1500, 1.5e11);
 
 pub struct Entry<'a, C: Searchable> {
     pub cell: Cell<'a, C>,
@@ -28,6 +29,8 @@ pub struct Entry<'a, C: Searchable> {
     pub races: usize,
     /// Explorations since the best maximum was last beaten.
     pub idle: usize,
+    /// How far its BIC is above the lowest.
+    pub behind: f64,
     /// For each cell of the grid, its count of improvements when this cell last started from it.
     pub seen: Vec<usize>,
 }
@@ -42,39 +45,42 @@ pub struct Task<C: Searchable> {
 }
 
 impl<'a, C: Searchable> Entry<'a, C> {
-    pub fn new(model: &'a Model<'a, C>, class_count: usize, stream: Stream) -> Self {
-        let stream = stream.named(&model.component.name()).index(class_count);
-        Self {
-            cell: Cell::new(model, class_count),
-            model_index: 0,
-            stream,
-            races: 0,
-            idle: 0,
-            seen: Vec::new(),
-        }
+    pub fn new(cell: Cell<'a, C>, stream: Stream) -> Self {
+        let stream = stream.named(&cell.model.component.name()).index(cell.class_count);
+        Self { cell, model_index: 0, stream, races: 0, idle: 0, behind: 0.0, seen: Vec::new() }
     }
 
     pub fn starts_left(&self, effort: Effort) -> usize {
         effort.starts.map_or(usize::MAX, |most| most.saturating_sub(self.cell.starts))
     }
 
-    /// Whether to explore again, given the lowest BIC in the grid.
-    pub fn wants_to_explore(&self, effort: Effort, lowest_bic: f64) -> bool {
-        let is_costly = self.cell.model.parameter_count(self.cell.class_count) > MANY_PARAMETERS;
-        if is_costly && self.cell.best().is_none() && self.cell.starts >= FUTILE_STARTS {
-            return false;
-        }
+    pub fn wants_to_explore(&self, effort: Effort) -> bool {
         // The more maxima a cell has shown, the more it is likely to have left.
         let maxima = self.cell.maxima.len();
-        let patience = match self.cell.bic() - lowest_bic {
+        let patience = match self.behind {
             ..LEADING => (CONTENDER_PATIENCE + 2 * maxima).min(effort.leader_patience),
             LEADING..CONTENDING => CONTENDER_PATIENCE + (maxima / 4).min(CONTENDER_PATIENCE),
             _ => 0,
         };
         let patience = patience.max(effort.patience);
-        let patience = if self.cell.is_collapsing() { 2 * patience } else { patience };
+        let patience = if self.is_struggling(effort) { 2 * patience } else { patience };
         let is_replicated = self.cell.replications() > 1;
-        self.idle < if is_replicated { patience } else { patience + patience.min(4) + 1 }
+        let patience = if is_replicated { patience } else { patience + patience.min(4) + 1 };
+        self.idle < patience && !self.is_spent()
+    }
+
+    /// Whether so many starts collapse that the cell needs many more.
+    fn is_struggling(&self, effort: Effort) -> bool {
+        let may_be_left =
+            effort.is_frugal && self.behind >= CONTENDING && self.cell.best().is_some();
+        self.cell.is_collapsing() && !may_be_left
+    }
+
+    pub fn is_spent(&self) -> bool {
+        let Cell { model, class_count, passes, .. } = self.cell;
+        let (least_passes, work) =
+            if self.behind < CONTENDING { CONTENDER_ALLOWANCE } else { ALLOWANCE };
+        passes >= least_passes && passes as f64 * model.pass_work(class_count) as f64 >= work
     }
 
     pub fn begin(&mut self, fewer: Option<&Mixture<C>>, effort: Effort, monitor: &Monitor) {
@@ -135,7 +141,7 @@ impl<'a, C: Searchable> Entry<'a, C> {
         let (model, improvements) = (self.cell.model, self.cell.improvements);
         // Once there is a maximum to work from, fresh starts seldom beat it.
         let effort = Effort { hopeless: f64::INFINITY, ..effort };
-        if self.cell.is_collapsing() && effort.patience > 0 {
+        if self.is_struggling(effort) && effort.patience > 0 {
             self.race_fresh(4 * FRESH_STARTS, effort, monitor);
         } else if self.idle % 4 == 2 {
             self.race_fresh(FRESH_STARTS, effort, monitor);

@@ -4,12 +4,12 @@
 //! its own while it has patience left. Cells see the grid as it stood when the round began, so
 //! the order in which threads run them cannot matter.
 
-use super::Effort;
+use super::cell::Cell;
 use super::entry::{Entry, Task};
+use super::{Effort, Plan, higher_simpler_cell};
 use crate::component::Searchable;
 use crate::model::Model;
 use crate::monitor::Monitor;
-use crate::random::Stream;
 use rayon::prelude::*;
 
 pub struct Grid<'a, C: Searchable> {
@@ -21,18 +21,13 @@ pub struct Grid<'a, C: Searchable> {
 }
 
 impl<'a, C: Searchable> Grid<'a, C> {
-    pub fn new(
-        models: &'a [Model<'a, C>],
-        class_counts: &[usize],
-        effort: Effort,
-        stream: Stream,
-        monitor: &'a Monitor,
-    ) -> Self {
+    pub fn new(models: &'a [Model<'a, C>], plan: Plan<'a>) -> Self {
+        let Plan { class_counts, settings, effort, stream, monitor } = plan;
         let cell_count = models.len() * class_counts.len();
         let entry = |model_index, class_count| Entry {
             model_index,
             seen: vec![0; cell_count],
-            ..Entry::new(&models[model_index], class_count, stream)
+            ..Entry::new(Cell::new(&models[model_index], class_count).asked(settings), stream)
         };
         let cells = (0..models.len()).flat_map(|m| class_counts.iter().map(move |&k| entry(m, k)));
         let borrows = |a| {
@@ -68,10 +63,9 @@ impl<'a, C: Searchable> Grid<'a, C> {
 
     /// Runs a round, unless there is nothing left to do.
     pub fn round(&mut self, may_explore: bool) -> bool {
-        let lowest =
-            self.entries.iter().map(|entry| entry.cell.bic()).fold(f64::INFINITY, f64::min);
+        self.rank();
         let tasks: Vec<Option<Task<C>>> =
-            (0..self.entries.len()).map(|at| self.task(at, may_explore, lowest)).collect();
+            (0..self.entries.len()).map(|at| self.task(at, may_explore)).collect();
         let count = tasks.iter().flatten().count();
         self.monitor.plan(count);
         let (effort, monitor) = (self.effort, self.monitor);
@@ -84,20 +78,25 @@ impl<'a, C: Searchable> Grid<'a, C> {
         count > 0 && !monitor.is_cancelled()
     }
 
-    fn task(&mut self, at: usize, may_explore: bool, lowest_bic: f64) -> Option<Task<C>> {
+    /// Tells each cell how far it is from winning.
+    fn rank(&mut self) {
+        let cells = || self.entries.iter().map(|entry| &entry.cell);
+        let lowest = cells().map(Cell::bic).fold(f64::INFINITY, f64::min);
+        let behind = |Entry { cell, idle, .. }: &Entry<C>| {
+            // A cell that stays below a simpler one ends without a fit, so it searches like a leader.
+            let is_below =
+                *idle > 0 && cell.best().is_some() && higher_simpler_cell(cell, cells()).is_some();
+            if is_below { 0.0 } else { cell.bic() - lowest }
+        };
+        let distances: Vec<f64> = self.entries.iter().map(behind).collect();
+        self.entries.iter_mut().zip(distances).for_each(|(entry, behind)| entry.behind = behind);
+    }
+
+    fn task(&mut self, at: usize, may_explore: bool) -> Option<Task<C>> {
         let mut seen = std::mem::take(&mut self.entries[at].seen);
         let entry = &self.entries[at];
         let class_count = entry.cell.class_count;
-        // A cell that stays below a simpler one ends without a fit, so it searches like a leader.
-        let is_below = entry.idle > 0
-            && entry.cell.best().is_some()
-            && super::higher_simpler_cell(
-                &entry.cell,
-                self.entries.iter().map(|other| &other.cell),
-            )
-            .is_some();
-        let lowest_bic = if is_below { entry.cell.bic() } else { lowest_bic };
-        let explore = may_explore && entry.wants_to_explore(self.effort, lowest_bic);
+        let explore = may_explore && entry.wants_to_explore(self.effort);
         let mut task = Task { borrowed: Vec::new(), fewer: None, more: None, explore };
         let rivals = self.entries.iter().filter(|other| other.cell.class_count == class_count);
         let best_rival = rivals.map(|other| other.cell.bic()).fold(f64::INFINITY, f64::min);

@@ -2,12 +2,10 @@
 
 use super::cell::{self, Cell};
 use super::entry::{self, Entry, Task};
-use super::{Effort, editor, explore, higher_simpler_cell};
+use super::{Effort, Plan, editor, explore, higher_simpler_cell};
 use crate::component::Searchable;
 use crate::data::Data;
 use crate::model::Model;
-use crate::monitor::Monitor;
-use crate::random::Stream;
 use rayon::prelude::*;
 
 /// Data with over twice as many rows are searched on a sample of this size, or of
@@ -31,45 +29,25 @@ pub fn sample_rows<C: Searchable>(models: &[Model<C>], class_counts: &[usize]) -
 
 pub fn search<'a, C: Searchable>(
     models: &'a [Model<'a, C>],
-    class_counts: &[usize],
-    (effort, rows, tolerance): (Effort, usize, f64),
-    stream: Stream,
-    monitor: &Monitor,
+    rows: usize,
+    plan: Plan,
 ) -> Vec<Cell<'a, C>> {
-    let data = models[0].data;
+    let (data, stream) = (models[0].data, plan.stream);
     let sample = data.subsample(rows, &mut stream.named("sample").generator());
     let on_sample = for_data(models, &sample);
     // The finer differences between a sample's maxima say nothing about all the rows.
-    let effort = Effort { patience: 0, leader_patience: 6, ..effort };
-    let found = explore(&on_sample, class_counts, effort, stream, monitor);
-    if effort.starts.is_some() {
-        return transfer(&found, models, tolerance, stream, monitor);
+    let plan = Plan { effort: Effort { patience: 0, leader_patience: 6, ..plan.effort }, ..plan };
+    let found = explore(&on_sample, plan);
+    if plan.settings.starts.is_some() {
+        return transfer(&found, models, plan);
     }
     if data.row_count() <= 2 * ENLARGEMENT * rows {
-        return refine(
-            transfer(&found, models, tolerance, stream, monitor),
-            &found,
-            effort,
-            stream,
-            monitor,
-        );
+        return refine(&found, models, plan);
     }
     let larger = data.subsample(ENLARGEMENT * rows, &mut stream.named("larger sample").generator());
     let on_larger = for_data(models, &larger);
-    let refined = refine(
-        transfer(&found, &on_larger, tolerance, stream, monitor),
-        &found,
-        effort,
-        stream,
-        monitor,
-    );
-    refine(
-        transfer(&refined, models, tolerance, stream, monitor),
-        &refined,
-        effort,
-        stream.named("all rows"),
-        monitor,
-    )
+    let refined = refine(&found, &on_larger, plan);
+    refine(&refined, models, Plan { stream: stream.named("all rows"), ..plan })
 }
 
 fn for_data<'b, C: Searchable>(models: &[Model<C>], data: &'b Data) -> Vec<Model<'b, C>> {
@@ -79,17 +57,14 @@ fn for_data<'b, C: Searchable>(models: &[Model<C>], data: &'b Data) -> Vec<Model
 /// On a small sample, a class that fits noise can beat a real one that is faint. So the cell with
 /// the lowest BIC, and that with one class more, race again until the lead stops changing.
 fn refine<'a, C: Searchable>(
-    cells: Vec<Cell<'a, C>>,
     sampled: &[Cell<C>],
-    effort: Effort,
-    stream: Stream,
-    monitor: &Monitor,
+    models: &'a [Model<'a, C>],
+    plan: Plan,
 ) -> Vec<Cell<'a, C>> {
-    let entry = |cell: Cell<'a, C>| {
-        let blank = Entry::new(cell.model, cell.class_count, stream.named("refinement"));
-        Entry { cell, ..blank }
-    };
-    let mut entries: Vec<Entry<C>> = cells.into_iter().map(entry).collect();
+    let Plan { effort, stream, monitor, .. } = plan;
+    let entry = |cell| Entry::new(cell, stream.named("refinement"));
+    let mut entries: Vec<Entry<C>> =
+        transfer(sampled, models, plan).into_iter().map(entry).collect();
     // All of a sample's best maxima can be ones that only it has.
     entries.par_iter_mut().zip(sampled).with_max_len(1).for_each(|(entry, sampled)| {
         if entry.cell.best().is_none() && sampled.best().is_some() {
@@ -97,7 +72,7 @@ fn refine<'a, C: Searchable>(
         }
     });
     let mut has_led = vec![false; entries.len()];
-    while !monitor.is_cancelled() {
+    for round in (0..entries.len()).take_while(|_| !monitor.is_cancelled()) {
         let by_bic =
             |&a: &usize, &b: &usize| entries[a].cell.bic().total_cmp(&entries[b].cell.bic());
         let Some(leader) = (0..entries.len()).min_by(by_bic).filter(|&at| !has_led[at]) else {
@@ -108,13 +83,13 @@ fn refine<'a, C: Searchable>(
         if is_in_doubt(&sampled[leader]) {
             let entry = &mut entries[leader];
             entry.race_clustered(1, effort, monitor);
-            while entry.idle < PATIENCE && !monitor.is_cancelled() {
+            while entry.idle < PATIENCE && !entry.is_spent() && !monitor.is_cancelled() {
                 entry.explore(effort, monitor);
             }
         }
         let Cell { model, class_count, .. } = entries[leader].cell;
         let Some(best) = entries[leader].cell.best().map(|fit| fit.mixture.clone()) else { break };
-        let is_news = entries[leader].cell.improvements > improvements || !is_first(&has_led);
+        let is_news = entries[leader].cell.improvements > improvements || round > 0;
         entries.par_iter_mut().enumerate().with_max_len(1).for_each(|(at, other)| {
             let is_next =
                 std::ptr::eq(other.cell.model, model) && other.cell.class_count == class_count + 1;
@@ -126,10 +101,6 @@ fn refine<'a, C: Searchable>(
         });
     }
     entries.into_iter().map(|entry| entry.cell).collect()
-}
-
-fn is_first(has_led: &[bool]) -> bool {
-    has_led.iter().filter(|&&has_led| has_led).count() == 1
 }
 
 /// How far a sample's maximum of this `rank` trails its best, in units of what a class gains by
@@ -150,9 +121,7 @@ fn is_in_doubt<C: Searchable>(sampled: &Cell<C>) -> bool {
 fn transfer<'a, C: Searchable>(
     found: &[Cell<C>],
     models: &'a [Model<'a, C>],
-    tolerance: f64,
-    stream: Stream,
-    monitor: &Monitor,
+    Plan { stream, monitor, .. }: Plan,
 ) -> Vec<Cell<'a, C>> {
     let per_model = found.len() / models.len();
     let successor = |(at, cell): (usize, &Cell<C>)| cell.successor(&models[at / per_model]);
@@ -164,7 +133,7 @@ fn transfer<'a, C: Searchable>(
             let may_win = cell.bic() < lowest + entry::CONTENDING
                 && deficit(sampled, rank).is_some_and(|deficit| deficit < OUT_OF_REACH);
             if cell.best().is_none() || may_win {
-                cell.climb_from(sampled, (rank, tolerance), monitor);
+                cell.climb_from(sampled, rank, monitor);
             }
             monitor.advance(1);
         });

@@ -28,6 +28,16 @@ use rayon::prelude::*;
 /// Rounds after this many only pass improvements on, and as many again end the search.
 const MOST_ROUNDS: usize = 80;
 
+/// What the user asks of a search.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// A fixed number of starts for each model and class count.
+    pub starts: Option<usize>,
+    pub control: Control,
+    /// Cells with fewer classes are fitted only for comparison, and cannot be the best.
+    pub fewest_classes: usize,
+}
+
 /// How hard a search tries.
 #[derive(Clone, Copy, Debug)]
 struct Effort {
@@ -44,6 +54,8 @@ struct Effort {
     leader_patience: usize,
     /// How far a start from a neighbour may trail the best maximum and still be run to its end.
     hopeless: f64,
+    /// Whether a cell that has a fit and cannot win goes without extra starts when most collapse.
+    is_frugal: bool,
 }
 
 impl Effort {
@@ -58,6 +70,7 @@ impl Effort {
             patience: if is_cheap { 8 } else { 3 },
             leader_patience: 40,
             hopeless: f64::INFINITY,
+            is_frugal: false,
         };
         match cell_count {
             ..=48 => usual,
@@ -66,6 +79,7 @@ impl Effort {
                 patience: if is_cheap { 2 } else { 0 },
                 leader_patience: 20,
                 hopeless: 8.0,
+                is_frugal: true,
                 ..usual
             },
         }
@@ -89,34 +103,37 @@ impl<C: Searchable> From<Result<Fit<C>, Collapse>> for Outcome<C> {
 }
 
 /// Searches every model, which must share their data, at every class count, which must ascend.
-/// `starts` fixes the number of starts for each. The outcomes are by model and then by class count.
+/// The outcomes are by model and then by class count.
 pub fn search<C: Searchable>(
     models: &[Model<C>],
     class_counts: &[usize],
-    (starts, control): (Option<usize>, Control),
+    settings: Settings,
     stream: Stream,
     monitor: &Monitor,
 ) -> Vec<Outcome<C>> {
-    let data = models[0].data;
-    let effort = Effort::for_grid(starts, models.len() * class_counts.len(), data.row_count());
+    let cell_count = models.len() * class_counts.len();
+    let effort = Effort::for_grid(settings.starts, cell_count, models[0].data.row_count());
+    let plan = Plan { class_counts, settings, effort, stream, monitor };
     let mut cells = match large::sample_rows(models, class_counts) {
-        Some(rows) => {
-            large::search(models, class_counts, (effort, rows, control.tolerance), stream, monitor)
-        }
-        None => explore(models, class_counts, effort, stream, monitor),
+        Some(rows) => large::search(models, rows, plan),
+        None => explore(models, plan),
     };
-    cells.par_iter_mut().with_max_len(1).for_each(|cell| cell.polish(control, monitor));
+    cells.par_iter_mut().with_max_len(1).for_each(|cell| cell.polish(settings.control, monitor));
     cells.iter().map(|cell| conclude(cell, &cells)).collect()
 }
 
-fn explore<'a, C: Searchable>(
-    models: &'a [Model<'a, C>],
-    class_counts: &[usize],
+/// What all parts of one search share.
+#[derive(Clone, Copy)]
+struct Plan<'a> {
+    class_counts: &'a [usize],
+    settings: Settings,
     effort: Effort,
     stream: Stream,
     monitor: &'a Monitor,
-) -> Vec<Cell<'a, C>> {
-    let mut grid = Grid::new(models, class_counts, effort, stream, monitor);
+}
+
+fn explore<'a, C: Searchable>(models: &'a [Model<'a, C>], plan: Plan<'a>) -> Vec<Cell<'a, C>> {
+    let mut grid = Grid::new(models, plan);
     grid.sweep();
     for round in 0..2 * MOST_ROUNDS {
         if !grid.round(round < MOST_ROUNDS) {

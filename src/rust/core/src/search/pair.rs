@@ -1,6 +1,6 @@
 //! The search for a bootstrap replicate: K and K + 1 classes, only as deep as the test needs.
 
-use super::cell::SAME_MAXIMUM;
+use super::cell::{Cell, SAME_MAXIMUM};
 use super::entry::{Entry, FRESH_STARTS};
 use super::{Effort, MOST_ROUNDS};
 use crate::component::{Collapse, Searchable};
@@ -21,8 +21,8 @@ pub fn likelihood_ratio<C: Searchable>(
     mut is_settled: impl FnMut(usize, Option<f64>) -> bool,
 ) -> Result<Option<f64>, Collapse> {
     let effort = Effort::for_grid(None, 2, model.data.row_count());
-    let mut smaller = Entry::new(model, null.class_count(), stream);
-    let mut larger = Entry::new(model, null.class_count() + 1, stream);
+    let mut smaller = Entry::new(Cell::new(model, null.class_count()), stream);
+    let mut larger = Entry::new(Cell::new(model, null.class_count() + 1), stream);
     smaller.cell.race(vec![null.clone()], 1, f64::INFINITY, monitor);
     if smaller.cell.best().is_none() {
         smaller.race_fresh(2 * FRESH_STARTS, effort, monitor);
@@ -33,7 +33,8 @@ pub fn likelihood_ratio<C: Searchable>(
     loop {
         let gain = larger.cell.log_likelihood() - smaller.cell.log_likelihood();
         let statistic = (gain > -SAME_MAXIMUM).then_some(2.0 * gain.max(0.0));
-        let is_spent = stage == MOST_ROUNDS || !larger.wants_to_explore(effort, smaller.cell.bic());
+        larger.behind = larger.cell.bic() - smaller.cell.bic();
+        let is_spent = stage == MOST_ROUNDS || !larger.wants_to_explore(effort);
         if is_spent || is_settled(stage, statistic) || monitor.is_cancelled() {
             return Ok(statistic);
         }

@@ -1,15 +1,15 @@
 //! Start values drawn afresh from the data.
 
-use super::k_means::{k_means, squared_distance};
+use super::k_means::Points;
 use crate::component::Searchable;
 use crate::model::{Mixture, Model};
-use crate::random::{Generator, draw_weighted};
+use crate::random::Generator;
 use rand::RngExt;
 use std::ops::Range;
 
 /// k-means++ picks its centres among this many random rows.
 const CANDIDATE_ROWS: usize = 96;
-/// k-means runs on this many random rows for each class.
+/// k-means runs on at least this many random rows for each class.
 const ROWS_PER_CENTER: usize = 60;
 const NOISE_SHARE: f64 = 0.05;
 
@@ -45,11 +45,11 @@ impl<C: Searchable> Model<'_, C> {
 
     /// Classes from a k-means partition of random rows: the best single start for compact classes.
     pub(super) fn clustered_start(&self, class_count: usize, rng: &mut Generator) -> Mixture<C> {
-        let pool: Vec<usize> =
-            (0..ROWS_PER_CENTER * class_count).map(|_| self.data.draw_row(rng)).collect();
-        let points: Vec<Vec<f64>> =
-            pool.iter().map(|&row| self.data.standardized_row(row).collect()).collect();
-        let nearest = k_means(&points, class_count, rng);
+        let fewest = 2 * (self.data.variable_count() + 1);
+        let pool: Vec<usize> = (0..ROWS_PER_CENTER.max(3 * fewest) * class_count)
+            .map(|_| self.data.draw_row(rng))
+            .collect();
+        let nearest = self.points(&pool, 0..self.data.variable_count()).k_means(class_count, rng);
         let class = |k: usize| {
             let own: Vec<_> = pool
                 .iter()
@@ -57,7 +57,7 @@ impl<C: Searchable> Model<'_, C> {
                 .filter(|pair| *pair.1 == k)
                 .map(|(&row, _)| (row, 1.0))
                 .collect();
-            match own.len() > 2 * (self.data.variable_count() + 1) {
+            match own.len() > fewest {
                 true => self.component.estimate(self.data, &own),
                 false => self.class_at(own.first().map_or(pool[k], |first| first.0), None, 0.5),
             }
@@ -80,21 +80,14 @@ impl<C: Searchable> Model<'_, C> {
     fn spread_rows(&self, count: usize, used: Range<usize>, rng: &mut Generator) -> Vec<usize> {
         let pool_size = CANDIDATE_ROWS.min(self.data.row_count()).max(count);
         let pool: Vec<usize> = (0..pool_size).map(|_| self.data.draw_row(rng)).collect();
-        let points: Vec<f64> =
-            pool.iter().flat_map(|&row| self.data.standardized_row(row)).collect();
-        let points: Vec<&[f64]> = points
-            .chunks_exact(self.data.variable_count())
-            .map(|point| &point[used.clone()])
-            .collect();
-        let mut nearest = vec![f64::MAX / pool_size as f64; pool_size];
-        let pick = |_| {
-            let picked = draw_weighted(&nearest, rng);
-            for (nearest, point) in nearest.iter_mut().zip(&points) {
-                *nearest = nearest.min(squared_distance(point, points[picked]));
-            }
-            pool[picked]
-        };
-        (0..count).map(pick).collect()
+        self.points(&pool, used).seeds(count, 1, rng).into_iter().map(|seed| pool[seed]).collect()
+    }
+
+    fn points(&self, rows: &[usize], used: Range<usize>) -> Points {
+        Points::new(
+            used.len(),
+            rows.iter().map(|&row| self.data.standardized_row(row).skip(used.start)),
+        )
     }
 }
 

@@ -9,6 +9,7 @@ pub mod math;
 pub mod normal;
 mod table;
 pub mod terms;
+mod triangle;
 
 pub use table::Table;
 
@@ -101,6 +102,26 @@ pub fn combine<S: Simd>(simd: S, coefficients: &[f64], columns: &[Tile<S>]) -> T
         sum = mul_add(simd, splat(simd, coefficient), column, sum);
     }
     sum
+}
+
+/// [`combine`] for each row of a square matrix. Four rows at once hide the wait for each sum.
+#[inline(always)]
+pub fn combine_rows<S: Simd>(simd: S, matrix: &[f64], columns: &[Tile<S>], out: &mut [Tile<S>]) {
+    let dim = columns.len();
+    let row = |i: usize| &matrix[i * dim..][..dim];
+    for first in (0..dim - dim % 4).step_by(4) {
+        let rows = [row(first), row(first + 1), row(first + 2), row(first + 3)];
+        let mut sums = [splat(simd, 0.0); 4];
+        for (j, &column) in columns.iter().enumerate() {
+            for (sum, row) in sums.iter_mut().zip(rows) {
+                *sum = mul_add(simd, splat(simd, row[j]), column, *sum);
+            }
+        }
+        out[first..first + 4].copy_from_slice(&sums);
+    }
+    for (i, out) in out.iter_mut().enumerate().skip(dim - dim % 4) {
+        *out = combine(simd, row(i), columns);
+    }
 }
 
 #[inline(always)]

@@ -2,15 +2,17 @@
 //!
 //! A normal log-density is such a polynomial and its sufficient statistics are such sums, so
 //! these two kernels are nearly all of an EM iteration. Products are formed in registers and
-//! shared by up to [`MOST_AT_ONCE`] classes.
+//! shared by up to [`MOST_AT_ONCE`] classes, except where [`triangle`] has a faster way.
 
-use super::{Tile, mul, mul_add, splat};
+use super::{Tile, mul, mul_add, splat, triangle};
 use pulp::{Simd, WithSimd};
 
 /// More classes than this would spill accumulators from sixteen vector registers.
 const MOST_AT_ONCE: usize = 5;
+/// From this many columns on, their products are summed faster as a product of matrices.
+const WIDE: usize = 40;
 
-/// The terms of a polynomial: each column, then the listed products of columns.
+/// The terms of a polynomial: each column, then the listed products `(i, j)`, `j <= i`, in order.
 #[derive(Clone)]
 pub struct Terms {
     pub columns: usize,
@@ -45,6 +47,14 @@ macro_rules! in_groups {
 impl Terms {
     pub fn count(&self) -> usize {
         self.columns + self.products.len()
+    }
+
+    fn is_triangle(&self) -> bool {
+        self.products.len() == triangle::entries_before(self.columns)
+    }
+
+    fn is_wide(&self) -> bool {
+        self.is_triangle() && self.columns >= WIDE
     }
 
     /// Writes each chosen class's polynomial to `out`. A class's row of `coefficients`
@@ -150,7 +160,8 @@ impl Terms {
             let totals = block.sum_pair::<N, false>(simd, [(first, first), (second, second)]);
             add_pair(first, second - first + 1, totals);
         }
-        for (index, pair) in self.products.chunks(2).enumerate() {
+        let products = if self.is_wide() { &[] } else { &self.products[..] };
+        for (index, pair) in products.chunks(2).enumerate() {
             let totals = block.sum_pair::<N, true>(simd, [pair[0], pair[pair.len() - 1]]);
             add_pair(self.columns + 2 * index, pair.len(), totals);
         }
@@ -182,7 +193,19 @@ impl<S: Simd> WithSimd for Evaluate<'_, S> {
     #[inline(always)]
     fn with_simd<Same: Simd>(self, _: Same) {
         let Self { terms, simd, classes, values, coefficients, out } = self;
-        in_groups!(classes, terms.evaluate_group(simd, values, coefficients, out));
+        if terms.is_triangle() && terms.columns > 1 {
+            for &class in classes.chosen {
+                let own = &coefficients.0[class * coefficients.1..];
+                triangle::evaluate(
+                    simd,
+                    (values, terms.columns),
+                    own,
+                    (&mut out[class..], classes.width),
+                );
+            }
+        } else {
+            in_groups!(classes, terms.evaluate_group(simd, values, coefficients, out));
+        }
     }
 }
 
@@ -193,6 +216,11 @@ impl<S: Simd> WithSimd for Accumulate<'_, S> {
     fn with_simd<Same: Simd>(self, _: Same) {
         let Self { terms, simd, classes, values, weights, sums: (sums, stride) } = self;
         in_groups!(classes, terms.accumulate_group(simd, values, weights, (&mut *sums, stride)));
+        if terms.is_wide() {
+            let values = (bytemuck::cast_slice(values), terms.columns);
+            let weights = (bytemuck::cast_slice(weights), 2 * S::F64_LANES);
+            triangle::accumulate_products(classes, values, weights, (sums, stride));
+        }
     }
 }
 

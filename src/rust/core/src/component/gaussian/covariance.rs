@@ -13,7 +13,7 @@ use crate::linalg::{Symmetric, congruence};
 /// Inner iterations stop at this gain per row, or at [`ENOUGH`] of the first one's gain: the
 /// outer iteration starts the next M-step where this one ended.
 const NEGLIGIBLE: f64 = 1e-14;
-const ENOUGH: f64 = 1e-3;
+const ENOUGH: f64 = 0.02;
 const MOST_INNER_ITERATIONS: usize = 30;
 
 pub struct CovarianceFitter {
@@ -160,8 +160,10 @@ impl CovarianceFitter {
         }
         let mut wanted_gain = NEGLIGIBLE * sizes.iter().sum::<f64>();
         self.fit_along_axes(classes, sizes)?;
+        let mut gain: f64 = 0.0;
         for _ in 0..MOST_INNER_ITERATIONS {
-            let gain = self.turn_axes(classes, sizes, &mut axes);
+            let least_gain = wanted_gain.max(gain) / (dim * dim) as f64;
+            gain = self.turn_axes(classes, sizes, &mut axes, least_gain);
             self.fit_along_axes(classes, sizes)?;
             wanted_gain = wanted_gain.max(ENOUGH * gain);
             if gain <= wanted_gain {
@@ -194,8 +196,15 @@ impl CovarianceFitter {
         self.fit_volume_and_shape(sizes)
     }
 
-    /// One sweep at fixed variances; returns the fall in the objective.
-    fn turn_axes(&mut self, turned: &mut [Normal], sizes: &[f64], axes: &mut [f64]) -> f64 {
+    /// One sweep at fixed variances; returns the fall in the objective. Most of it comes from a few
+    /// pairs, so those that offer less than `least_gain` are passed over.
+    fn turn_axes(
+        &mut self,
+        turned: &mut [Normal],
+        sizes: &[f64],
+        axes: &mut [f64],
+        least_gain: f64,
+    ) -> f64 {
         let dim = self.dim;
         let mut gain = 0.0;
         for q in 1..dim {
@@ -210,7 +219,7 @@ impl CovarianceFitter {
                     gap += weight * (sample[q * dim + q] - sample[p * dim + p]);
                 }
                 // Clearing `off` lowers that entry if it is the smaller one.
-                if off != 0.0 && gap > 0.0 {
+                if gap > 0.0 && off * off > least_gain * (gap + least_gain) {
                     gain += 2.0 * off * off / (gap + (gap * gap + 4.0 * off * off).sqrt());
                     let rotation = Rotation::clearing(p, q, off, gap);
                     rotation.turn_axes(dim, axes);

@@ -2,10 +2,15 @@
 
 use super::{Gaussian, Normal};
 use crate::component::{Collapse, Searchable};
-use crate::linalg::{Symmetric, add_scaled};
+use crate::linalg::{Symmetric, add_scaled, dot};
 use crate::random::Generator;
 use rand::RngExt;
 use rand_distr::StandardNormal;
+
+/// With more variables than this, every row is far from the centre, and a class at one of the
+/// farthest wins too few rows for a covariance. So fresh classes start within this many SD of it.
+const FEW_VARIABLES: usize = 12;
+const FARTHEST_START: f64 = 3.0;
 
 impl Searchable for Gaussian {
     fn name(&self) -> String {
@@ -38,6 +43,12 @@ impl Searchable for Gaussian {
             self.class(row.to_vec(), &variances)
         });
         class.mean.copy_from_slice(row);
+        if like.is_none() && self.dim() > FEW_VARIABLES {
+            let profile = self.profile(&class);
+            let excess = 1.0 - FARTHEST_START / dot(&profile, &profile).sqrt();
+            let inwards = self.overall.mean_less(&class);
+            add_scaled(&mut class.mean, excess.max(0.0), &inwards);
+        }
         class.covariance.scale(spread);
         self.guard.widen(&mut class.covariance);
         class

@@ -56,8 +56,12 @@ impl Counts {
     ) {
         let Columns { first, base } = self.part.rate.columns;
         let (one, ranks) = (splat(simd, 1.0), &self.ranks[rows.span.clone()]);
+        let mut last_exposure: &[f64] = &[];
         for (at, tile) in rows.features.chunks_exact(rows.columns).enumerate() {
-            kept[at] = class.slow_terms(simd, tile[base]);
+            // Without an exposure, all rows have the same slow terms.
+            let exposure: &[f64] = bytemuck::cast_slice(&tile[base]);
+            let is_same = std::mem::replace(&mut last_exposure, exposure) == exposure;
+            kept[at] = if is_same { kept[at - 1] } else { class.slow_terms(simd, tile[base]) };
             let [m, t, square] = class.quick_terms(simd, tile[base], kept[at]);
             let lost = mul(simd, mul_add(simd, t, square, one), mul_add(simd, tile[first], t, m));
             let rising = class.gather(simd, &ranks[at * 2 * S::F64_LANES..], 0);

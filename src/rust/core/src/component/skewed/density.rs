@@ -146,14 +146,16 @@ impl Marginal {
         for ((deviation, &value), &offset) in deviations.iter_mut().zip(values).zip(offset) {
             *deviation = simd::sub(simd, value, simd::splat(simd, offset));
         }
-        let (dim, mut distance) = (offset.len(), simd::splat(simd, 0.0));
-        for (i, pull) in pulls.iter_mut().enumerate() {
-            *pull = if precision.is_diagonal() {
-                simd::mul(simd, simd::splat(simd, precision.values()[i]), deviations[i])
-            } else {
-                simd::combine(simd, &precision.values()[i * dim..][..dim], deviations)
-            };
-            distance = simd::mul_add(simd, *pull, deviations[i], distance);
+        if precision.is_diagonal() {
+            for ((pull, &deviation), &factor) in pulls.iter_mut().zip(&*deviations).zip(precision.values()) {
+                *pull = simd::mul(simd, simd::splat(simd, factor), deviation);
+            }
+        } else {
+            simd::combine_rows(simd, precision.values(), &deviations[..offset.len()], pulls);
+        }
+        let mut distance = simd::splat(simd, 0.0);
+        for (&pull, &deviation) in pulls.iter().zip(&*deviations) {
+            distance = simd::mul_add(simd, pull, deviation, distance);
         }
         simd::max(simd, distance, simd::splat(simd, 0.0))
     }
