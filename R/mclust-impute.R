@@ -35,7 +35,7 @@ imputeData <- function(data, categorical = NULL, seed = NULL, verbose = interact
 condition_draws <- function(draws, values, covariance) {
   is_missing <- is.na(values)
   incomplete <- which(rowSums(is_missing) > 0)
-  patterns <- apply(is_missing[incomplete, , drop = FALSE], 1, function(row) toString(which(row)))
+  patterns <- do.call(paste0, lapply(seq_len(ncol(values)), function(column) 0L + is_missing[incomplete, column]))
   for (rows in split(incomplete, patterns)) {
     unseen <- is_missing[rows[1], ]
     values[rows, unseen] <- draws[rows, unseen]

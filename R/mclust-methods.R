@@ -34,11 +34,17 @@ summary.latentmix_Mclust <- function(object, classification = TRUE, parameters =
         stats::setNames(rep_len(as.double(variance$sigmasq), object$G), names(object$parameters$mean)),
       noise = if (has_noise) object$hypvol else FALSE, prior = attr(object$BIC, "prior"),
       printParameters = check_flag(parameters, "parameters"), printClassification = shows_classes,
-      classification = if (shows_classes || !is_density) factor(object$classification, labels)
+      classification = if (shows_classes || !is_density) classification_factor(object$classification, labels)
     )
   )
   concerns <- if (object$G > 0) mclust_concerns(object)
   structure(summary, concerns = concerns, class = c("latentmix_Mclust_summary", "summary.Mclust"))
+}
+
+# factor() would turn every row's class into text.
+classification_factor <- function(classification, labels) {
+  codes <- stats::setNames(match(classification, labels), names(classification))
+  structure(codes, levels = as.character(labels), class = "factor")
 }
 
 # The native concerns, without those whose advice is about arguments of fit_mixture().

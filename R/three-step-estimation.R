@@ -9,9 +9,10 @@
 fit_step_three <- function(model, assigned, method, problem) {
   weights <- problem$weights
   assignments <- assigned$shares[model$is_used, , drop = FALSE]
+  model_log_joint <- remember_last(model$log_joint)
   # Each row's term of the objective, and its share in each true class.
-  evaluate <- function(theta, errors) {
-    log_joint <- model$log_joint(theta)
+  evaluate <- remember_last(function(theta, errors) {
+    log_joint <- model_log_joint(theta)
     # As where a trial step makes a covariance matrix impossible.
     if (anyNA(log_joint)) return(list(terms = -Inf, shares = log_joint))
     if (method == "BCH") {
@@ -28,7 +29,7 @@ fit_step_three <- function(model, assigned, method, problem) {
     marginal <- pmax(joint %*% errors, 1e-300)
     shares <- joint * tcrossprod(assignments / marginal, errors)
     list(terms = largest + rowSums(assignments * log(marginal)), shares = shares)
-  }
+  })
   scores <- function(theta, errors = assigned$errors) model$scores(theta, evaluate(theta, errors)$shares)
   gradient <- function(...) drop(weights %*% scores(...))
   total <- sum(weights)
@@ -38,18 +39,28 @@ fit_step_three <- function(model, assigned, method, problem) {
     lower = -200, upper = 200, control = list(iter.max = 1000, eval.max = 2000, rel.tol = 1e-14, sing.tol = 1e-20)
   )
   theta <- optimum$par
-  if (!isTRUE(max(abs(gradient(theta))) < 1e-4 * total)) fail("collapse", "%s", model$failure)
+  at_optimum <- gradient(theta)
+  if (!isTRUE(max(abs(at_optimum)) < 1e-4 * total)) fail("collapse", "%s", model$failure)
   hessian <- numeric_jacobian(gradient, theta)
   jacobian <- numeric_jacobian(function(theta) as.vector(model$values(theta)), theta)
   inverted <- invert_information(-(hessian + t(hessian)) / 2, diag(total, length(theta)), jacobian)
   from_step_one <- vapply(assigned$shifts, function(shift) {
-    (gradient(theta, assigned$errors + 1e-5 * shift) - gradient(theta)) / 1e-5
+    (gradient(theta, assigned$errors + 1e-5 * shift) - at_optimum) / 1e-5
   }, theta)
   meat <- score_covariance(scores(theta), weights, problem$clusters, isTRUE(problem$frequencies)) +
     tcrossprod(matrix(from_step_one, length(theta)))
   bread <- jacobian %*% inverted$inverse
   covariance <- bread %*% tcrossprod(meat, bread)
   list(values = model$values(theta), covariance = covariance, is_unidentified = inverted$is_involved)
+}
+
+# An optimiser asks for the objective and then the gradient at one point, and they share most of their work.
+remember_last <- function(f) {
+  last <- new.env()
+  function(...) {
+    if (!identical(list(...), last$arguments)) list2env(list(value = f(...), arguments = list(...)), last)
+    last$value
+  }
 }
 
 score_covariance <- function(scores, weights, clusters, are_frequencies) {

@@ -1,38 +1,52 @@
-# Sends each task of the engine, for each kind of model, through the bridge again under gctorture(),
-# and compares the results. For valgrind, which is slow enough without that:
-#   R -d 'valgrind --error-exitcode=1' --no-echo -f tools/check-bridge.R --args plain
+# Checks the bridge's handling of R's memory with the requests that the tests make. The tests themselves
+# would take days under gctorture() or valgrind, so the quickest request of each shape stands for the rest.
+#   Rscript tools/check-bridge.R record FILE     runs the tests and saves those requests
+#   Rscript tools/check-bridge.R torture FILE    compares their results with and without gctorture()
+#   R -d 'valgrind --error-exitcode=1' --no-echo -f tools/check-bridge.R --args replay FILE
 library(latentmix)
-helpers <- new.env(parent = asNamespace("latentmix"))
-sys.source("tests/testthat/helper-kinds.R", helpers)
-options(latentmix.threads = 2, cli.progress_show_after = Inf)
 
-use_every_task <- function() {
-  for (kind in helpers$model_kinds) {
-    data <- helpers$clean_kind_data(kind, n = 40)
-    fit <- kind$fit(data, classes = 1:2, starts = 3, seed = 1)
-    suppressWarnings(list(posterior(fit), simulate(fit, seed = 1), vcov(fit)))
-    suppressWarnings(confint(fit, method = "bootstrap", replicates = 3, seed = 1))
-  }
-  fit <- fit_mixture(faithful, 1:2, c("EEE", "VVV"), starts = 3, seed = 1)
-  list(boot_lrt(fit, 2, seed = 1), reorder_classes(fit, 2:1), anova(fit, choose_fit(fit, model = "EEE")))
-  list(fit_mixture(faithful, starts = fit), hc(faithful[1:30, ]), classError(c(1, 1, 2), c(2, 2, 1)))
-  run_study(population_model(fit), analysis_model(fit_mixture, classes = 2, model = "EEE"), list(n = 50), 3, seed = 1)
-  model <- "f =~ v1 + v2 + v3 + v4"
-  list(summary(fit_cfa(model, data, "ULS")), anova(fit_cfa(model, data), fit_cfa(c(model, "v1 ~~ v2"), data)))
+# The task, the family, the fields that a request has and whether it has missing values.
+shape_of <- function(task, request) {
+  has_gaps <- anyNA(request[["columns"]], recursive = TRUE)
+  paste(c(task, request$family$name, sort(names(request)[lengths(request) > 0]), has_gaps), collapse = " ")
 }
 
-heard <- list()
-invisible(withCallingHandlers(use_every_task(), latentmix_request = function(one) heard <<- c(heard, list(one))))
-is_tortured <- !"plain" %in% commandArgs(trailingOnly = TRUE)
-for (one in heard) {
+record <- function(file) {
+  quickest <- new.env()
+  call_engine <- get("call_engine", asNamespace("latentmix"))
+  listening <- function(task, request, ...) {
+    shape <- shape_of(task, request)
+    began <- Sys.time()
+    result <- call_engine(task, request, ...)
+    seconds <- as.double(Sys.time() - began, units = "secs")
+    if (seconds < min(quickest[[shape]]$seconds, Inf)) {
+      assign(shape, list(task = task, request = request, seconds = seconds), quickest)
+    }
+    result
+  }
+  utils::assignInNamespace("call_engine", listening, "latentmix")
+  on.exit(saveRDS(as.list(quickest), file))
+  testthat::test_dir("tests/testthat", package = "latentmix", load_package = "installed", reporter = "summary")
+}
+
+send <- function(one, is_tortured = FALSE) {
+  task <- one$task
   request <- replace(one$request, "threads", 2L)
-  send <- function(is_tortured) {
-    task <- one$task
-    poll <- function(done, planned) TRUE
-    on.exit(gctorture(FALSE))
-    gctorture(is_tortured)
-    .Call("wrap__run_engine", task, request, poll, PACKAGE = "latentmix")
-  }
-  if (is_tortured) stopifnot(identical(send(TRUE), send(FALSE)))
+  poll <- function(done, planned) TRUE
+  on.exit(gctorture(FALSE))
+  gctorture(is_tortured)
+  .Call("wrap__run_engine", task, request, poll, PACKAGE = "latentmix")
 }
-print(table(vapply(heard, `[[`, "", "task")))
+
+replay <- function(file, is_tortured) {
+  requests <- readRDS(file)
+  for (one in requests) {
+    result <- send(one)
+    stopifnot(is.null(result$error), !is_tortured || identical(send(one, TRUE), result))
+  }
+  print(table(vapply(requests, `[[`, "", "task")))
+}
+
+arguments <- commandArgs(trailingOnly = TRUE)
+mode <- match.arg(arguments[1], c("record", "torture", "replay"))
+if (mode == "record") record(arguments[2]) else replay(arguments[2], mode == "torture")

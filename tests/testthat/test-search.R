@@ -119,7 +119,7 @@ test_that("a class count that is asked for alone gets the whole search, though o
   alone <- fit_mixture(x, 4, "VVV", seed = 1)
   expect_equal(beside_one$classes, 1)
   expect_gt(alone$candidates[[1]]$starts, 2 * beside_one$candidates[[2]]$starts)
-  expect_gte(alone$loglik, fit_mixture(x, 4, "VVV", starts = 200, seed = 2)$loglik - 0.01)
+  expect_gte(alone$loglik, choose_fit(beside_one, 4)$loglik - 0.01)
 })
 
 test_that("fixed starts stop at a loose tolerance", {

@@ -57,7 +57,10 @@ impl<'a, F: Family> Problem<'a, F> {
     }
 
     pub fn data(&self) -> Data {
-        Data::new(&self.input)
+        match self.strictness {
+            Strictness::Full => Data::new(&self.input),
+            Strictness::Singular | Strictness::Off => Data::roughly(&self.input),
+        }
     }
 
     pub fn units(&self, data: &Data) -> Units {

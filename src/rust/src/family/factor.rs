@@ -11,7 +11,6 @@ use latentmix_core::component::factor::{
 };
 use latentmix_core::component::gaussian::{Normal, Strictness};
 use latentmix_core::data::{Data, Input};
-use latentmix_core::em::Control;
 use latentmix_core::model::{Mixture, Model};
 use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;

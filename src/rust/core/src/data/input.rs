@@ -1,7 +1,7 @@
 //! The rows as the user gave them, and the order in which they are stored.
 
-use super::Rounding;
-use rayon::slice::ParallelSliceMut;
+use super::{Rounding, Scale};
+use rayon::prelude::*;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
@@ -10,6 +10,13 @@ const WORTH_MERGING: f64 = 0.85;
 
 /// Marks an input row that is not stored.
 pub(super) const UNUSED: u32 = u32::MAX;
+
+/// The order of the rows that lack the same variables.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    Sorted,
+    AsGiven,
+}
 
 /// Columns of equal length, with NaN for a missing value. At least one row must be usable.
 #[derive(Clone, Default)]
@@ -44,8 +51,21 @@ impl Input<'_> {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 
+    /// Each column's scale, from evenly spaced values that number less than twice `enough`.
+    pub(super) fn scales(&self, enough: usize) -> Vec<Scale> {
+        let usable = self.usable_rows();
+        let measure = |(j, column): (usize, &&[f64])| {
+            let observed =
+                || usable.iter().map(|&row| row as usize).filter(|&row| !column[row].is_nan());
+            let rows = observed().step_by((observed().count() / enough).max(1));
+            let levels = rows.map(|row| (column[row], self.weight(row))).collect();
+            Scale::measure(levels, self.rounding.get(j).copied().flatten())
+        };
+        self.columns.par_iter().enumerate().map(measure).collect()
+    }
+
     /// The rows that have a weight, some indicator, and every given column and covariate.
-    pub(super) fn usable_rows(&self) -> Vec<u32> {
+    fn usable_rows(&self) -> Vec<u32> {
         let (indicators, given) = self.columns.split_at(self.columns.len() - self.given);
         let is_usable = |&row: &usize| {
             self.weight(row) > 0.0
@@ -84,37 +104,49 @@ impl Input<'_> {
     }
 
     /// The input row behind each stored row, and the stored row for each input row. Rows are
-    /// sorted by which variables are missing, and then by value.
-    pub(super) fn distinct_rows(&self, usable: &[u32], ranks: &[u32]) -> (Vec<u32>, Vec<u32>) {
+    /// sorted by which variables are missing, and then as `order` says.
+    pub(super) fn distinct_rows(&self, ranks: &[u32], order: Order) -> (Vec<u32>, Vec<u32>) {
         let keys = self.columns.iter().chain(&self.covariates).copied();
         let keys: Vec<&[f64]> = keys.chain(self.labels).chain(self.units).collect();
-        let by_value = |a: f64, b: f64| a.partial_cmp(&b).unwrap_or(Ordering::Equal);
-        // Carrying the first key avoids a cache miss in nearly every comparison.
-        let compare = |&(rank_a, first_a, a): &(u32, f64, u32),
-                       &(rank_b, first_b, b): &(u32, f64, u32)| {
-            rank_a.cmp(&rank_b).then(by_value(first_a, first_b)).then_with(|| {
-                let mut rest = keys.iter().map(|key| by_value(key[a as usize], key[b as usize]));
-                rest.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
-            })
+        let is_sorted = order == Order::Sorted;
+        // The rank, the first value and the row as one integer, which sorts without cache misses.
+        let key = |row: u32| {
+            let first = if is_sorted { ordinal(keys[0][row as usize]) } else { row.into() };
+            let rank = ranks.get(row as usize).copied().unwrap_or(0);
+            u128::from(rank) << 96 | u128::from(first) << 32 | u128::from(row)
         };
-        let key = |&row: &u32| {
-            (ranks.get(row as usize).copied().unwrap_or(0), keys[0][row as usize], row)
+        let mut rows: Vec<u128> = self.usable_rows().into_iter().map(key).collect();
+        sort_by(&mut rows, u128::cmp);
+        let is_tied = |a: &u128, b: &u128| a >> 32 == b >> 32;
+        let by_rest = |&a: &u128, &b: &u128| {
+            let compare =
+                |key: &&[f64]| key[a as u32 as usize].partial_cmp(&key[b as u32 as usize]);
+            keys[1..]
+                .iter()
+                .filter_map(compare)
+                .find(|order| order.is_ne())
+                .unwrap_or(Ordering::Equal)
         };
-        let mut order: Vec<_> = usable.iter().map(key).collect();
-        sort_by(&mut order, compare);
-        let distinct = order.chunk_by(|a, b| compare(a, b).is_eq()).count();
-        let merge =
-            self.weights.is_some() || (distinct as f64) < WORTH_MERGING * order.len() as f64;
-        let mut sources = Vec::new();
+        rows.chunk_by_mut(is_tied).for_each(|tied| sort_by(tied, by_rest));
+        let is_equal = |a: &u128, b: &u128| is_tied(a, b) && by_rest(a, b).is_eq();
+        let distinct = rows.chunk_by(is_equal).count();
+        let merge = self.weights.is_some() || (distinct as f64) < WORTH_MERGING * rows.len() as f64;
+        let mut sources = Vec::with_capacity(if merge { distinct } else { rows.len() });
         let mut row_of_input = vec![UNUSED; self.row_count()];
-        for equal_rows in order.chunk_by(|a, b| merge && compare(a, b).is_eq()) {
-            for &(.., source) in equal_rows {
-                row_of_input[source as usize] = sources.len() as u32;
+        for equal_rows in rows.chunk_by(|a, b| merge && is_equal(a, b)) {
+            for &source in equal_rows {
+                row_of_input[source as u32 as usize] = sources.len() as u32;
             }
-            sources.push(equal_rows[0].2);
+            sources.push(equal_rows[0] as u32);
         }
         (sources, row_of_input)
     }
+}
+
+/// An integer that sorts as `value` does, with one for both zeros and one for all missing values.
+fn ordinal(value: f64) -> u64 {
+    let bits = if value.is_nan() { 0 } else { (value + 0.0).to_bits() };
+    if value < 0.0 { !bits } else { bits | 1 << 63 }
 }
 
 /// Threads pay only for long lists.

@@ -17,14 +17,14 @@ pub use scale::{Rounding, Scale};
 pub use units::Units;
 
 use crate::simd::{self, Table};
-use input::UNUSED;
+use input::{Order, UNUSED};
 use pulp::Arch;
-use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 /// Whole tiles under every instruction set.
 const BLOCK_ROWS: usize = 256;
+const ROUGH_ROWS: usize = 500;
 
 #[derive(Clone)]
 pub struct Data {
@@ -79,18 +79,29 @@ impl Data {
     }
 
     pub fn for_arch(input: &Input, arch: Arch) -> Self {
-        let usable = input.usable_rows();
-        let measure = |(j, column): (usize, &&[f64])| {
-            let rows = usable.iter().map(|&row| (column[row as usize], input.weight(row as usize)));
-            let observed = rows.filter(|(value, _)| !value.is_nan()).collect();
-            Scale::measure(observed, input.rounding.get(j).copied().flatten())
-        };
-        Self::with_scales(input, input.columns.par_iter().enumerate().map(measure).collect(), arch)
+        Self::with_scales(input, input.scales(usize::MAX), Order::Sorted, arch)
     }
 
-    fn with_scales(input: &Input, scales: Vec<Scale>, arch: Arch) -> Self {
+    /// For a few passes without the guard, which would take less time than sorting. The scales are
+    /// those of a sample, and the rows are sorted only if many are likely to merge.
+    pub fn roughly(input: &Input) -> Self {
+        let scales = input.scales(ROUGH_ROWS);
+        let likely_values = |scale: &Scale| {
+            scale.step.map_or(f64::INFINITY, |step| 1.0 + 4.0 * scale.unit() / step)
+        };
+        let has_repeats =
+            scales.iter().map(likely_values).product::<f64>() < input.row_count() as f64;
+        Self::with_scales(
+            input,
+            scales,
+            if has_repeats { Order::Sorted } else { Order::AsGiven },
+            simd::arch(),
+        )
+    }
+
+    fn with_scales(input: &Input, scales: Vec<Scale>, order: Order, arch: Arch) -> Self {
         let ranks = input.pattern_ranks();
-        let (sources, row_of_input) = input.distinct_rows(&input.usable_rows(), &ranks);
+        let (sources, row_of_input) = input.distinct_rows(&ranks, order);
         let tile_rows = simd::tile_rows(arch);
         let (mut spans, mut positions, mut length) = (Vec::new(), Vec::new(), 0);
         let same_gaps = |&a: &u32, &b: &u32| ranks.get(a as usize) == ranks.get(b as usize);

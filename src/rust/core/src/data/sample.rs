@@ -1,6 +1,6 @@
 //! Random rows for start values, and a smaller stand-in for a large data set.
 
-use super::{Data, Input};
+use super::{Data, Input, Order};
 use crate::random::Generator;
 use crate::simd::Table;
 use rand::RngExt;
@@ -61,7 +61,7 @@ impl Data {
             covariates: covariates.iter().map(Vec::as_slice).collect(),
             rounding: Vec::new(),
         };
-        Self::with_scales(&input, self.scales.clone(), self.arch)
+        Self::with_scales(&input, self.scales.clone(), Order::Sorted, self.arch)
     }
 
     /// Stored rows with their new weights. A third of the draws favour remote rows, so that a small

@@ -1,7 +1,7 @@
 //! Model-based hierarchical clustering (Fraley 1998): greedy merges by classification likelihood.
 
 use crate::component::gaussian::{Freedom, Structure};
-use crate::linalg::{Symmetric, add_scaled};
+use crate::linalg::{Symmetric, add_scaled, squared_distance};
 use crate::monitor::Monitor;
 use rayon::prelude::*;
 
@@ -10,6 +10,7 @@ struct Group {
     size: f64,
     mean: Vec<f64>,
     scatter: Symmetric,
+    trace: f64,
     /// Its own term in the criterion.
     term: f64,
 }
@@ -29,41 +30,88 @@ struct Scratch {
 }
 
 impl Criterion {
-    /// Destroys `scatter`.
-    fn term(&self, size: f64, scatter: &mut Symmetric) -> f64 {
-        let spread = ((scatter.trace() + self.ridge) / size).ln();
-        let dim = scatter.dim() as f64;
-        let log_determinant = if self.structure.is_diagonal() || size <= dim {
-            f64::NEG_INFINITY
-        } else {
-            scatter.invert().map_or(f64::NEG_INFINITY, |log| log - dim * size.ln())
-        };
-        size * (spread.max(log_determinant) + (-(spread - log_determinant).abs()).exp().ln_1p())
+    /// The term of a group too small or too simple for a determinant, and a bound below any other's.
+    fn spherical_term(&self, size: f64, trace: f64) -> f64 {
+        size * ((trace + self.ridge) / size).ln()
     }
 
-    /// Leaves the gap between the means in `scratch`, and returns its weight in the scatter.
-    fn gap(a: &Group, b: &Group, scratch: &mut Scratch) -> f64 {
-        scratch.gap.copy_from_slice(&b.mean);
-        add_scaled(&mut scratch.gap, -1.0, &a.mean);
+    fn is_spherical(&self, size: f64, scratch: &Scratch) -> bool {
+        self.structure.is_diagonal() || size <= scratch.gap.len() as f64
+    }
+
+    /// The term of the group whose scatter is in `scratch`, which this destroys.
+    fn term(&self, size: f64, scratch: &mut Scratch) -> f64 {
+        let spherical = self.spherical_term(size, scratch.scatter.trace());
+        if self.is_spherical(size, scratch) {
+            return spherical;
+        }
+        let Ok(log_determinant) = scratch.scatter.invert() else { return spherical };
+        let excess = log_determinant - scratch.gap.len() as f64 * size.ln() - spherical / size;
+        spherical + size * (excess.max(0.0) + (-excess.abs()).exp().ln_1p())
+    }
+
+    /// The weight in the joint scatter of the gap between the means.
+    fn gap_weight(a: &Group, b: &Group) -> f64 {
         a.size * b.size / (a.size + b.size)
     }
 
-    fn joint_scatter(a: &Group, b: &Group, scratch: &mut Scratch) {
-        let weight = Self::gap(a, b, scratch);
-        scratch.scatter.assign(&a.scatter);
-        scratch.scatter.add_scaled(1.0, &b.scatter);
-        scratch.scatter.add_outer(weight, &scratch.gap);
+    fn write_gap(a: &Group, b: &Group, scratch: &mut Scratch) {
+        scratch.gap.copy_from_slice(&b.mean);
+        add_scaled(&mut scratch.gap, -1.0, &a.mean);
     }
 
-    fn cost(&self, a: &Group, b: &Group, scratch: &mut Scratch) -> f64 {
-        if self.structure.volume == Freedom::Varying {
-            Self::joint_scatter(a, b, scratch);
-            return self.term(a.size + b.size, &mut scratch.scatter) - a.term - b.term;
+    fn joint_scatter(a: &Group, b: &Group, scratch: &mut Scratch) {
+        Self::write_gap(a, b, scratch);
+        scratch.scatter.assign(&a.scatter);
+        scratch.scatter.add_scaled(1.0, &b.scatter);
+        scratch.scatter.add_outer(Self::gap_weight(a, b), &scratch.gap);
+    }
+
+    /// What a merge costs or, if that is plainly not below `bar`, any amount that is not.
+    fn cost(&self, [a, b]: [&Group; 2], bar: f64, scratch: &mut Scratch) -> f64 {
+        let weight = Self::gap_weight(a, b);
+        if let Some(precision) = &self.pooled_precision {
+            Self::write_gap(a, b, scratch);
+            return weight * precision.quadratic(&scratch.gap);
         }
-        let weight = Self::gap(a, b, scratch);
-        let euclidean = || crate::linalg::dot(&scratch.gap, &scratch.gap);
-        weight
-            * self.pooled_precision.as_ref().map_or_else(euclidean, |p| p.quadratic(&scratch.gap))
+        let gain = weight * squared_distance(&a.mean, &b.mean);
+        if self.structure.volume != Freedom::Varying {
+            return gain;
+        }
+        let (size, before) = (a.size + b.size, a.term + b.term);
+        let least = self.spherical_term(size, a.trace + b.trace + gain) - before;
+        if least >= bar || self.is_spherical(size, scratch) {
+            return least;
+        }
+        Self::joint_scatter(a, b, scratch);
+        self.term(size, scratch) - before
+    }
+
+    /// The cheapest merge of `group` with one of `others`, and the first such.
+    fn cheapest(
+        &self,
+        group: &Group,
+        (groups, others): (&[Group], &[usize]),
+        scratch: &mut Scratch,
+    ) -> (f64, usize) {
+        let (mut best, mut single_gap) = ((f64::INFINITY, others[0]), f64::INFINITY);
+        let is_by_distance =
+            self.pooled_precision.is_none() && self.is_spherical(group.size + 1.0, scratch);
+        for &other in others {
+            // Of the single rows, which are most groups, only the nearest can be the cheapest.
+            if is_by_distance && groups[other].size == 1.0 {
+                let gap = squared_distance(&groups[other].mean, &group.mean);
+                if gap >= single_gap {
+                    continue;
+                }
+                single_gap = gap;
+            }
+            let cost = self.cost([&groups[other], group], best.0, scratch);
+            if cost < best.0 {
+                best = (cost, other);
+            }
+        }
+        best
     }
 
     fn absorb(&self, a: &mut Group, b: &Group, scratch: &mut Scratch) {
@@ -71,7 +119,8 @@ impl Criterion {
         a.size += b.size;
         add_scaled(&mut a.mean, b.size / a.size, &scratch.gap);
         a.scatter.assign(&scratch.scatter);
-        a.term = self.term(a.size, &mut scratch.scatter);
+        a.trace = a.scatter.trace();
+        a.term = self.term(a.size, scratch);
     }
 }
 
@@ -86,8 +135,13 @@ pub fn agglomerate(
     let blank = Symmetric::zeros(columns.len(), structure.is_diagonal());
     let scratch = || Scratch { gap: vec![0.0; columns.len()], scatter: blank.clone() };
     let mut criterion = Criterion { structure, ridge: 0.0, pooled_precision: None };
-    let empty =
-        Group { size: 0.0, mean: vec![0.0; columns.len()], scatter: blank.clone(), term: 0.0 };
+    let empty = Group {
+        size: 0.0,
+        mean: vec![0.0; columns.len()],
+        scatter: blank.clone(),
+        trace: 0.0,
+        term: 0.0,
+    };
     let gather = |criterion: &Criterion, group_of: &dyn Fn(usize) -> usize, count| {
         let (mut groups, mut scratch) = (vec![empty.clone(); count], scratch());
         for row in 0..partition.len() {
@@ -101,7 +155,7 @@ pub fn agglomerate(
         groups
     };
     let all = gather(&criterion, &|_| 0, 1).remove(0);
-    criterion.ridge = all.scatter.trace() / (all.size * columns.len() as f64);
+    criterion.ridge = all.trace / (all.size * columns.len() as f64);
     let count = partition.iter().max().map_or(0, |last| last + 1);
     let mut groups = gather(&criterion, &|row| partition[row], count);
 
@@ -123,10 +177,7 @@ pub fn agglomerate(
             (1..living.len()).filter(|&at| nearest[living[at]].is_none()).collect();
         let search = |scratch: &mut Scratch, &at: &usize| {
             let earlier = if monitor.is_cancelled() { &living[..1] } else { &living[..at] };
-            let costs = earlier
-                .iter()
-                .map(|&i| (criterion.cost(&groups[i], &groups[living[at]], scratch), i));
-            costs.min_by(|a, b| a.0.total_cmp(&b.0))
+            Some(criterion.cheapest(&groups[living[at]], (&groups, earlier), scratch))
         };
         let found: Vec<_> = stale.par_iter().with_min_len(8).map_init(scratch, search).collect();
         stale.iter().zip(found).for_each(|(&at, found)| nearest[living[at]] = found);
@@ -137,11 +188,13 @@ pub fn agglomerate(
         living.retain(|&group| group != j);
         nearest[i] = None;
         for &other in living.iter().filter(|&&other| other > i) {
-            let offer = (criterion.cost(&groups[i], &groups[other], &mut space), i);
-            nearest[other] = nearest[other].and_then(|known| match known {
-                _ if offer.0 < known.0 => Some(offer),
-                (_, partner) => (partner != i && partner != j).then_some(known),
-            });
+            let Some(known @ (bar, partner)) = nearest[other] else { continue };
+            let cost = criterion.cost([&groups[i], &groups[other]], bar, &mut space);
+            nearest[other] = if cost < bar {
+                Some((cost, i))
+            } else {
+                (partner != i && partner != j).then_some(known)
+            };
         }
         merges.push((i, j));
         monitor.advance(1);

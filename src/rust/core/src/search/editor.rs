@@ -4,6 +4,7 @@ use super::starts::log_uniform;
 use crate::component::Searchable;
 use crate::data::Neighborhood;
 use crate::em::Pass;
+use crate::linalg::squared_distance;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::{Generator, draw_weighted};
@@ -171,9 +172,7 @@ impl<'a, C: Searchable> Editor<'a, C> {
     fn nearest(&self, mixture: &Mixture<C>, k: usize) -> usize {
         let profiles: Vec<_> =
             mixture.classes.iter().map(|class| self.model.component.profile(class)).collect();
-        let distance = |other: &usize| -> f64 {
-            profiles[*other].iter().zip(&profiles[k]).map(|(a, b)| (a - b) * (a - b)).sum()
-        };
+        let distance = |other: &usize| squared_distance(&profiles[*other], &profiles[k]);
         let others = (0..profiles.len()).filter(|&other| other != k);
         others.min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(k)
     }

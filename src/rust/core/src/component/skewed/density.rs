@@ -147,7 +147,9 @@ impl Marginal {
             *deviation = simd::sub(simd, value, simd::splat(simd, offset));
         }
         if precision.is_diagonal() {
-            for ((pull, &deviation), &factor) in pulls.iter_mut().zip(&*deviations).zip(precision.values()) {
+            for ((pull, &deviation), &factor) in
+                pulls.iter_mut().zip(&*deviations).zip(precision.values())
+            {
                 *pull = simd::mul(simd, simd::splat(simd, factor), deviation);
             }
         } else {
