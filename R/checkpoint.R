@@ -1,7 +1,7 @@
 # A checkpoint is a folder with a file for each finished piece of a study. Every file says which
 # study it belongs to, so none is needed to read another.
 
-checkpoint_format <- 1L
+checkpoint_format <- 2L
 piece_pattern <- "^latentmix-piece-[0-9]+-[0-9]+[.]rds$"
 
 # The checkpoint's `seed` and intact `pieces`. Without a `seed`, that of the pieces is taken.
@@ -16,10 +16,16 @@ open_checkpoint <- function(folder, design, seed) {
   is_damaged <- vapply(records, is.null, TRUE)
   records <- records[!is_damaged]
   checkpoint <- list(
-    folder = normalizePath(folder), design = checksum(serialize_text(design)),
+    folder = normalizePath(folder), design = design_hash(design),
     seed = check_seed(seed %||% if (length(records) > 0) records[[1]]$seed)
   )
-  lapply(records, check_record, checkpoint)
+  is_format_1 <- vapply(records, `[[`, 0, "format_version") == 1
+  lapply(records[!is_format_1], check_record, checkpoint)
+  if (any(is_format_1)) {
+    lapply(records[is_format_1], check_record, replace(checkpoint, "design", design_hash(design, format_1_text)))
+  }
+  others <- setdiff(vapply(records, `[[`, "", "package_version"), installed_version())
+  if (length(others) > 0) message(sprintf("The checkpoint has results from latentmix %s.", enumerate(others)))
   if (any(is_damaged)) {
     message(sprintf("Computing %s of the checkpoint again.", count_of(sum(is_damaged), "damaged piece")))
     unlink(files[is_damaged], expand = FALSE)
@@ -35,13 +41,13 @@ read_record <- function(file) {
   if (stored$format_version[1] > checkpoint_format) {
     fail("checkpoint", "%s was written in a later format. Update latentmix.", quote_names(file))
   }
-  unless_damaged(if (identical(checksum(stored$bytes), stored$checksum)) unserialize(stored$bytes))
+  unless_damaged(
+    if (identical(checksum(stored$bytes), stored$checksum)) c(unserialize(stored$bytes), stored["format_version"])
+  )
 }
 
 check_record <- function(record, checkpoint) {
-  difference <- if (record$package_version != package_release()) {
-    paste("was written by latentmix", record$package_version)
-  } else if (record$design != checkpoint$design) {
+  difference <- if (record$design != checkpoint$design) {
     "is from a study with other conditions, populations or analyses"
   } else if (record$seed != checkpoint$seed) {
     sprintf("is from a study with the seed %.0f", record$seed)
@@ -53,7 +59,7 @@ check_record <- function(record, checkpoint) {
 
 # The file gets its name only when it is whole.
 save_piece <- function(piece, checkpoint) {
-  record <- c(checkpoint[c("design", "seed")], list(package_version = package_release(), piece = piece))
+  record <- c(checkpoint[c("design", "seed")], list(package_version = installed_version(), piece = piece))
   bytes <- serialize(record, NULL)
   stored <- list(format_version = checkpoint_format, checksum = checksum(bytes), bytes = bytes)
   draft <- tempfile("draft-", checkpoint$folder)
@@ -67,39 +73,4 @@ save_piece <- function(piece, checkpoint) {
     file.rename(draft, file.path(checkpoint$folder, name))
   })
   if (!is.null(problem)) refuse(problem)
-}
-
-checksum <- function(bytes) {
-  file <- tempfile()
-  on.exit(unlink(file))
-  writeBin(bytes, file)
-  unname(tools::md5sum(file))
-}
-
-# Unlike serialize(), text does not change when R compiles a function or expands a sequence.
-serialize_text <- function(value) {
-  charToRaw(enc2utf8(paste(deparse(spell_out(value)), collapse = "\n")))
-}
-
-# `value` with each of the user's functions replaced by its code and the objects that it uses.
-spell_out <- function(value, seen = list()) {
-  if (is.language(value)) return(deparse(value))
-  if (is.list(value)) return(lapply(unclass(value), spell_out, seen))
-  if (is.atomic(value)) return(value)
-  if (!is.function(value)) return(class(value))
-  is_seen <- any(vapply(seen, identical, TRUE, value))
-  list(deparse(value), if (!is_seen) spell_out(own_globals(value), c(seen, value)))
-}
-
-# The objects that a function finds outside itself, other than in packages.
-own_globals <- function(f) {
-  if (is.primitive(f)) return(list())
-  find <- function(name, where = environment(f)) {
-    while (!isNamespace(where) && !identical(where, emptyenv()) && !identical(where, parent.env(globalenv()))) {
-      if (exists(name, where, inherits = FALSE)) return(tryCatch(get(name, where), error = function(error) NULL))
-      where <- parent.env(where)
-    }
-  }
-  names <- sort(suppressWarnings(codetools::findGlobals(f)), method = "radix")
-  Filter(Negate(is.null), sapply(names, find, simplify = FALSE))
 }

@@ -39,7 +39,7 @@ me <- function(data, modelName, z, prior = NULL, control = emControl(), Vinv = N
   task <- plan_steps(data, modelName, z, prior, Vinv)
   control <- check_em_control(control, task$model)
   task$problem$equal <- control$equalPro
-  candidate <- apply_eps(climb_plainly(task, control), control$eps)
+  candidate <- apply_eps(take_steps(task, relative_tolerance(control), control$itmax[1] - 1), control$eps)
   result <- step_result(task, candidate, prior, warn)
   result$parameters["Vinv"] <- list(Vinv)
   result[c("control", "loglik")] <- list(control, candidate$loglik %||% NA_real_)
@@ -48,9 +48,7 @@ me <- function(data, modelName, z, prior = NULL, control = emControl(), Vinv = N
     return(structure(result, info = c(iterations = NA_real_, error = NA_real_)))
   }
   result$z[] <- evaluate_rows(task$problem, task$model, candidate$parameters)$posterior
-  task$start <- candidate[c("classes", "parameters")]
-  gain <- take_steps(task, 0, 1)$loglik %||% NA_real_ - candidate$loglik
-  info <- c(iterations = candidate$iterations + 1, error = abs(gain) / (1 + abs(candidate$loglik)))
+  info <- c(iterations = candidate$iterations + 1, error = abs(candidate$last_gain) / (1 + abs(candidate$loglik)))
   if (candidate$converged) return(structure(result, info = info))
   structure(result, info = info * c(-1, 1), WARNING = "iteration limit reached", returnCode = 1)
 }
@@ -161,18 +159,8 @@ read_membership_matrix <- function(z, argument, columns) {
 }
 
 take_steps <- function(task, tolerance, steps) {
-  control <- em_control(tolerance, steps, accelerate_below = 0)
+  control <- c(em_control(tolerance, steps, accelerate_below = 0), is_relative = TRUE)
   climb_from(task$problem, task$model, task$start, control)$candidates[[1]]
-}
-
-# `tol` is relative to the log-likelihood, so a short climb first finds out how large that is.
-climb_plainly <- function(task, control) {
-  tolerance <- relative_tolerance(control)
-  steps <- control$itmax[1] - 1
-  if (tolerance == 0) return(take_steps(task, 0, steps))
-  pilot <- take_steps(task, max(tolerance, 1e-4), steps)
-  if (is.null(pilot$parameters)) return(pilot)
-  take_steps(task, tolerance * (1 + abs(pilot$loglik)) / sample_size(task$problem), steps)
 }
 
 step_result <- function(task, candidate, prior, warn) {

@@ -41,9 +41,9 @@
 #' @param truth True values named by term, or a function of the conditions that returns them. They
 #'   replace or add to the population's. The name `classes` gives the true class count.
 #' @param checkpoint A folder in which each finished piece is saved. The same call then resumes,
-#'   under any plan and with any number of `replications`. A folder from another design, seed or
-#'   version of latentmix is refused, and damaged pieces are computed again. Without a `seed`, the
-#'   folder's is used.
+#'   under any plan and with any number of `replications`. A folder from another design or seed is
+#'   refused, and damaged pieces are computed again. Results from another version of latentmix are
+#'   kept, with a message. Without a `seed`, the folder's is used.
 #' @param piece_size The most replications that go to a worker, or into a file, at once.
 #' @param threads The number of threads, for each worker if there are workers.
 #' @inheritParams fit_mixture

@@ -85,7 +85,7 @@ check_parameters <- function(parameters, variables) {
 
 check_covariance <- function(covariance, class) {
   is_regular <- !inherits(try(chol(covariance), silent = TRUE), "try-error")
-  if (!is_regular || !isSymmetric(covariance, tol = 1e-8)) {
+  if (!is_regular || any(abs(covariance - t(covariance)) > 1e-8 * tcrossprod(sqrt(diag(covariance))))) {
     fail("argument", "The covariance of class %d is not symmetric and positive definite.", class)
   }
 }

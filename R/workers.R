@@ -52,7 +52,7 @@ piece_launcher <- function(work, threads, functions) {
   if (cores == 0) cores <- future::availableCores()
   home <- list(
     host = Sys.info()[["nodename"]], share = max(1, cores %/% worker_count()), threads = threads,
-    version = package_release()
+    version = installed_version()
   )
   function(piece) {
     future::future(
@@ -65,15 +65,12 @@ piece_launcher <- function(work, threads, functions) {
 
 # Workers on the caller's machine share its cores. Others take what their system allots them.
 run_on_worker <- function(work, piece, home) {
-  if (package_release() != home$version) {
-    fail("worker", "A worker has latentmix %s, not %s. Install one version on all.", package_release(), home$version)
+  if (installed_version() != home$version) {
+    template <- "A worker has latentmix %s, not %s. Install one version on all."
+    fail("worker", template, installed_version(), home$version)
   }
   is_at_home <- Sys.info()[["nodename"]] == home$host
   with_threads(home$threads %||% if (is_at_home) home$share else unname(future::availableCores()), work(piece))
-}
-
-package_release <- function() {
-  unname(getNamespaceVersion("latentmix"))
 }
 
 # After a worker is lost nothing more is launched, but what the others finish is kept.

@@ -1,8 +1,9 @@
-# Saves one fit of each kind, with what it predicts, for later releases to open. Run it when
-# `format_version` rises, and keep the earlier files.
+# Saves one fit of each kind, with what it predicts, and a study's checkpoint, for later releases to open.
+# Run it when `format_version` or `checkpoint_format` rises. It leaves earlier files alone.
 library(latentmix)
 helpers <- new.env(parent = asNamespace("latentmix"))
 sys.source("tests/testthat/helper-kinds.R", helpers)
+sys.source("tests/testthat/helper-study.R", helpers)
 
 with_results <- function(fit, data) {
   list(fit = fit, data = data, coef = coef(fit), table = fit_table(fit), density = predict(fit, data, "density"))
@@ -20,4 +21,6 @@ saved$mclust <- list(fit = Mclust(data[1:4], 2, "EEE", verbose = FALSE), data = 
 saved$mclust$z <- unname(saved$mclust$fit$z)
 path <- sprintf("tests/testthat/fixtures/fits-%d.rds", saved$normal$fit$format_version)
 dir.create(dirname(path), showWarnings = FALSE)
-saveRDS(saved, path, compress = "xz")
+if (!file.exists(path)) saveRDS(saved, path, compress = "xz")
+folder <- sprintf("tests/testthat/fixtures/checkpoint-%d", get("checkpoint_format", helpers))
+invisible(helpers$fixture_study(folder))

@@ -32,3 +32,15 @@ expect_engine_matches_r <- function(population, fit, ..., n = 300) {
   }
   study
 }
+
+# The study whose checkpoints are in fixtures/. A change to it would no longer match them.
+fixture_study <- function(checkpoint, replications = 2, gap = 3) {
+  means <- outer(c(a = 1, b = 1, c = 1, d = 1), c(0, gap))
+  syntax <- "f =~ a + b + c + d"
+  analyses <- list(
+    mixture = analysis_model(fit_mixture, classes = 2, model = "EEI"), cfa = analysis_model(fit_cfa, model = syntax),
+    fmm = analysis_model(fit_fmm, model = syntax, classes = 1)
+  )
+  population <- population_model(list(means = means))
+  run_study(population, analyses, list(n = 100), replications, checkpoint = checkpoint, seed = 1)
+}

@@ -74,7 +74,7 @@ test_that("a checkpoint serves fewer or more replications", {
   expect_identical(trapped_study(folder, 5), fewer)
 })
 
-test_that("a checkpoint of another seed, design, version or format is refused", {
+test_that("a checkpoint of another seed, design or format is refused", {
   folder <- withr::local_tempdir()
   refuses <- function(code, pattern) expect_error(code, pattern, class = "latentmix_error_checkpoint")
   trim <- 0.1
@@ -93,11 +93,24 @@ test_that("a checkpoint of another seed, design, version or format is refused", 
   trim <- 0.1
 
   file <- dir(folder, full.names = TRUE)
-  stored <- readRDS(file)
-  bytes <- serialize(replace(unserialize(stored$bytes), "package_version", "0.0.1"), NULL)
-  saveRDS(replace(stored, c("bytes", "checksum"), list(bytes, checksum(bytes))), file)
-  refuses(run(), "latentmix 0.0.1")
   saveRDS(list(format_version = 99L), file)
   refuses(run(), "later format")
   refuses(study_of(function(data) 1, checkpoint = file), "not a folder")
+})
+
+test_that("a checkpoint of each released format resumes, but only for its own design", {
+  # The hash is of text, whose last digits may differ on another platform.
+  skip_if_not(R.version$arch == "x86_64" && R.version$os == "linux-gnu")
+  for (format in seq_len(checkpoint_format)) {
+    folder <- withr::local_tempdir()
+    file.copy(dir(test_path("fixtures", paste0("checkpoint-", format)), full.names = TRUE), folder)
+    saved <- dir(folder, full.names = TRUE)
+    Sys.setFileTime(saved, "2020-01-01")
+    said <- capture_messages(resumed <- fixture_study(folder, replications = 3))
+    if (format == 1) expect_match(said, "latentmix 0.1.0", all = FALSE)
+    expect_identical(format(file.mtime(saved), "%Y"), "2020")
+    expect_length(dir(folder), 2)
+    expect_equal(resumed$replications, fixture_study(NULL, replications = 3)$replications, tolerance = 1e-3)
+    expect_error(fixture_study(folder, gap = 3.1), "other conditions", class = "latentmix_error_checkpoint")
+  }
 })

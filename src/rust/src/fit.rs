@@ -28,6 +28,7 @@ struct Solution {
     log_likelihood: f64,
     iterations: usize,
     converged: bool,
+    last_gain: f64,
     classification: Classification,
     boundary: Vec<usize>,
 }
@@ -47,6 +48,7 @@ impl Candidate {
                 log_likelihood: fit.log_likelihood(),
                 iterations: fit.iterations,
                 converged: fit.converged,
+                last_gain: fit.last_gain,
             })
         };
         Self {
@@ -74,6 +76,7 @@ impl Candidate {
                 ("loglik", r!(fit.log_likelihood)),
                 ("iterations", r!(fit.iterations as i32)),
                 ("converged", r!(fit.converged)),
+                ("last_gain", r!(fit.last_gain)),
                 ("boundary", fit.boundary.iter().map(|&at| at as i32 + 1).collect_robj()),
                 ("soft_entropy", r!(classification.entropy)),
                 ("modal_entropy", r!(classification.modal_entropy)),

@@ -92,6 +92,7 @@ pub fn control(request: &Fields) -> Outcome<Control> {
     let control = request.list("control")?;
     Ok(Control {
         tolerance: control.number("tolerance")?,
+        is_relative: control.optional("is_relative", Fields::flag)?.unwrap_or(false),
         max_iterations: control.count("max_iterations")?,
         accelerate_below: control.number("accelerate_below")?,
     })

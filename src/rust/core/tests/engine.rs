@@ -50,7 +50,7 @@ fn climb(
 }
 
 fn plain(max_iterations: usize) -> Control {
-    Control { tolerance: 0.0, max_iterations, accelerate_below: 0.0 }
+    Control { accelerate_below: 0.0, ..Control::accelerated(0.0, max_iterations) }
 }
 
 /// By the chain rule: each variable's density given the earlier ones.

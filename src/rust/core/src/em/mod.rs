@@ -31,6 +31,8 @@ const ROUNDING: f64 = 1e-13;
 pub struct Control {
     /// The gain in log-likelihood, per row, below which the climb has converged.
     pub tolerance: f64,
+    /// Whether the tolerance is instead a share of the log-likelihood, as mclust's is.
+    pub is_relative: bool,
     /// The most passes over the data after the first.
     pub max_iterations: usize,
     /// Acceleration begins when a step gains less than this per row: 0 for plain EM. Early
@@ -40,7 +42,11 @@ pub struct Control {
 
 impl Control {
     pub fn accelerated(tolerance: f64, max_iterations: usize) -> Self {
-        Self { tolerance, max_iterations, accelerate_below: f64::INFINITY }
+        Self { tolerance, is_relative: false, max_iterations, accelerate_below: f64::INFINITY }
+    }
+
+    fn least_gain(self, objective: f64, total_weight: f64) -> f64 {
+        self.tolerance * if self.is_relative { 1.0 + objective.abs() } else { total_weight }
     }
 }
 
@@ -52,6 +58,8 @@ pub struct Fit<C: Component> {
     pub log_prior: f64,
     pub iterations: usize,
     pub converged: bool,
+    /// What the last step added to the objective.
+    pub last_gain: f64,
 }
 
 impl<C: Component> Fit<C> {
@@ -125,7 +133,7 @@ impl<'a, C: Component> Climber<'a, C> {
         self.visit(&mut current)?;
         (self.iterations, self.refusals) = (0, 0);
         self.quasi_newton.forget();
-        let threshold = control.tolerance * model.data.total_weight();
+        let mut gain = 0.0;
         let (mut stretch, mut converged, mut may_leap) = (1.0, false, false);
         while !converged && self.iterations < control.max_iterations && !self.pass.is_cancelled() {
             // A small plain step proves little until an accelerated one has been tried.
@@ -149,7 +157,8 @@ impl<'a, C: Component> Climber<'a, C> {
                     expected_gain = f64::INFINITY;
                 }
             }
-            let gain = trial.objective - current.objective;
+            gain = trial.objective - current.objective;
+            let threshold = control.least_gain(trial.objective, model.data.total_weight());
             let mut is_concave = true;
             if !current.slope.gradient.is_empty() {
                 is_concave = self.quasi_newton.learn(&current.slope, &trial.slope);
@@ -164,7 +173,14 @@ impl<'a, C: Component> Climber<'a, C> {
         }
         model.component.check(&current.mixture.classes, &current.sizes)?;
         let Point { mixture, objective, log_prior, .. } = current;
-        Ok(Fit { mixture, objective, log_prior, iterations: self.iterations, converged })
+        Ok(Fit {
+            mixture,
+            objective,
+            log_prior,
+            iterations: self.iterations,
+            converged,
+            last_gain: gain,
+        })
     }
 
     /// Visits the plain step's end, which is in `trial`. One that overshoots is halved, and at last
@@ -215,7 +231,7 @@ impl<'a, C: Component> Climber<'a, C> {
             if visited.is_ok() && gain > 0.0 {
                 return true;
             }
-            if length * slope < control.tolerance * model.data.total_weight() {
+            if length * slope < control.least_gain(current.objective, model.data.total_weight()) {
                 break;
             }
             // The top of the parabola through what is known, kept within safe bounds.

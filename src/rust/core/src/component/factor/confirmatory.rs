@@ -223,6 +223,7 @@ impl Factor {
                     log_prior: 0.0,
                     iterations: best.iterations,
                     converged: best.converged,
+                    last_gain: 0.0,
                 }
             };
             own.settle(&mut fit.mixture.classes, None);
