@@ -55,8 +55,8 @@ milliseconds <- function(package, prepare, calls, rows) {
 is_chosen <- function(call) grepl(c(commandArgs(trailingOnly = TRUE), "")[1], deparse1(call))
 mclust_calls <- Filter(is_chosen, mclust_calls)
 native_calls <- Filter(is_chosen, native_calls)
-shown <- function(values) format(signif(values, 2), big.mark = ",", trim = TRUE, drop0trailing = TRUE)
-columns <- lapply(stats::setNames(sizes, paste(shown(as.integer(sizes)), "rows")), function(rows) {
+shown <- function(values) trimws(formatC(signif(values, 2), format = "fg", big.mark = ","))
+columns <- lapply(stats::setNames(sizes, paste(shown(sizes), "rows")), function(rows) {
   ours <- milliseconds("latentmix", prepare_mclust, mclust_calls, rows)
   peer <- milliseconds("mclust", prepare_mclust, mclust_calls, rows)
   native <- milliseconds("latentmix", prepare_native, native_calls, rows)

@@ -13,6 +13,7 @@ data_set <- function(name) {
   switch(name,
     faithful = as.matrix(datasets::faithful),
     iris = as.matrix(datasets::iris[1:4]),
+    abilities = as.matrix(lavaan::HolzingerSwineford1939[paste0("x", 1:9)]),
     scores = drop(read("scores.tsv", "PC_PROP", "\t")),
     texts = read("texts.tsv", 2:4, "\t"),
     bnc = read("bnc_biber.csv", c("f40_adj_attr", "f42_adverbs", "f16_other_nouns")),

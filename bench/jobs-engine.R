@@ -65,7 +65,7 @@ bootstrap_job <- function(name, target, model, most, tolerances, replicates) {
 list(
   iteration_job("texts, 4 classes", data_set("texts"), 4, 2000, 100),
   iteration_job("100,000 x 10, 5 classes", simulated_set(1e5, 10, 5), 5, 400, 20),
-  grid_job("texts"), grid_job("bnc"),
+  grid_job("texts"), grid_job("bnc"), grid_job("iris"), grid_job("abilities"),
   restart_job(2), restart_job(3),
   bootstrap_job("texts", 10, "VVV", 4, c(1e-10, 1e-5), 200),
   bootstrap_job("scores", 30, "V", 3, c(1e-12, 1e-12), 200)

@@ -29,11 +29,23 @@ mclust_peer <- function(x, model, classes) {
   tryCatch(in_process("mclust", code, values, most_seconds), callr_timeout_error = too_slow)
 }
 
+flexmix_peer <- function(x, classes) {
+  code <- quote(timed(function() list(loglik = flexmix(x ~ 1, k = classes, model = FLXMCmvpois())@logLik)))
+  in_process("flexmix", code, list(x = x, classes = classes, timed = timed))
+}
+
+# No peer that runs here has the other families.
 peer_results <- function(x, model, classes, family) {
-  if (family != "normal" || anyNA(x)) {
-    measurement <- paste0(if (family == "normal") "gaussian_diag" else "categorical", if (anyNA(x)) "_nan")
-    return(list(StepMix = python_peer(x, "StepMix", measurement, classes)))
-  }
+  switch(family,
+    normal = normal_peers(x, model, classes),
+    lognormal = lapply(normal_peers(log(x), "VVI", classes), function(peer) peer[1:2] - c(0, sum(log(x)))),
+    categorical = list(StepMix = python_peer(x, "StepMix", paste0(family, if (anyNA(x)) "_nan"), classes)),
+    poisson = list(flexmix = flexmix_peer(x, classes))
+  )
+}
+
+normal_peers <- function(x, model, classes) {
+  if (anyNA(x)) return(list(StepMix = python_peer(x, "StepMix", "gaussian_diag_nan", classes)))
   has_sklearn <- model %in% names(sklearn_models)
   Filter(length, list(
     `scikit-learn` = if (has_sklearn) python_peer(x, "scikit-learn", sklearn_models[[model]], classes),
@@ -42,6 +54,7 @@ peer_results <- function(x, model, classes, family) {
 }
 
 least_effort <- function(ours, loglik, default) {
+  if (is.na(loglik)) return(NA)
   for (starts in 2^(0:6)) {
     few <- ours(starts = starts, tolerance = 1e-5)
     if (few[1] > default[1]) break
@@ -51,11 +64,15 @@ least_effort <- function(ours, loglik, default) {
 }
 
 sweep_row <- function(name, x, model, classes, family = "normal") {
-  title <- sprintf("%s, %s x %d, %s, %d", name, format(NROW(x), big.mark = ","), NCOL(x), c(model, family)[1], classes)
+  kind <- paste(c(setdiff(family, "normal"), model), collapse = " ")
+  title <- sprintf("%s, %s x %d, %s, %d", name, format(NROW(x), big.mark = ","), NCOL(x), kind, classes)
   if (!grepl(c(commandArgs(trailingOnly = TRUE), "")[1], title)) return(NULL)
   peers <- Filter(function(peer) !is.na(peer[2]), peer_results(x, model, classes, family))
   peer <- c(peers[which.min(vapply(peers, `[[`, 0, 1))], none = list(c(NA, NA)))[1]
-  ours <- function(...) timed(function() fit_mixture(x, classes, model, seq_len(NCOL(x)), family = family, ...))
+  trials <- if (family == "binomial") 10
+  ours <- function(...) {
+    timed(function() fit_mixture(x, classes, model, seq_len(NCOL(x)), family = family, trials = trials, ...))
+  }
   default <- ours()
   matched <- least_effort(ours, peer[[1]][2], default)
   adapter <- if (family == "normal") timed(function() Mclust(x, classes, model, verbose = FALSE)) else NA
@@ -71,22 +88,38 @@ sweep_row <- function(name, x, model, classes, family = "normal") {
 simulated <- function(rows, variables, model, classes) {
   sweep_row("Simulated", simulated_set(rows, variables, classes), model, classes)
 }
+of_family <- function(family, rows, variables) {
+  set.seed(1)
+  means <- matrix(stats::rnorm(4 * variables), 4)[sample(4, rows, TRUE), ]
+  noise <- stats::rnorm(length(means))
+  values <- switch(family,
+    t = means + noise / sqrt(stats::rchisq(rows, 5) / 5),
+    skew_normal = means + 0.6 * noise + abs(stats::rnorm(rows)),
+    lognormal = exp(means + noise),
+    poisson = stats::rpois(length(means), exp(1 + means / 2)),
+    negbin = stats::rnbinom(length(means), 3, mu = exp(1.5 + means)),
+    binomial = stats::rbinom(length(means), 10, stats::plogis(means))
+  )
+  sweep_row("Simulated", matrix(values, rows), if (family %in% c("t", "skew_normal")) "VVV", 4, family)
+}
+families <- rep(c("t", "skew_normal", "lognormal", "poisson", "negbin", "binomial"), each = 2)
 biber <- utils::read.csv(shared_file("data", "bnc_biber.csv"))
 biber <- as.matrix(biber[grep("^f[0-9]", names(biber))])
 items <- as.matrix(utils::read.csv(shared_file("data", "ecpe_grammar.csv"))[-1])
 with_gaps <- function(x) replace(x, stats::runif(length(x)) < 0.15, NA)
 
-table <- do.call(rbind, c(
+table <- do.call(rbind, unname(c(
   Map(simulated, c(50, 1e3, 1e5, 1e6), 3, "VVV", c(2, 3, 3, 3)),
   Map(simulated, c(1e3, 1e5, 1e6), 1, "V", 3),
   Map(simulated, c(1e3, 1e5, 1e5, 1e6), 10, c("VVV", "VVV", "VEV", "VVV"), 5),
   Map(simulated, c(1e3, 1e4, 1e5), c(10, 3, 10), c("EEI", "VVV", "VVI"), 20),
+  Map(of_family, families, c(1e3, 1e5), 10),
   Map(simulated, 5000, 10, all_models, 6),
   Map(sweep_row, "Vowels", list(data_set("vowels")), c("VVV", "VEE", "VVE"), 12),
   Map(sweep_row, "BNC", list(biber), c("EEI", "VEI", "EEE", "VEE", "EVE", "VVE", "VEV", "VVV"), 3),
   Map(sweep_row, "15% missing", lapply(c(1e3, 1e5), function(n) with_gaps(simulated_set(n, 10, 4))), "VVI", 4),
   Map(sweep_row, c("ECPE", "ECPE, 15% missing"), list(items, with_gaps(items)), list(NULL), 4, "categorical")
-))
+)))
 table <- table[order(table$Ratio), ]
 table[3:7] <- lapply(table[3:7], function(values) as.character(signif(values, 3)))
 print_table(table)

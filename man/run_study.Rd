@@ -38,9 +38,9 @@ It must have the sample size, \code{n}.}
 replace or add to the population's. The name \code{classes} gives the true class count.}
 
 \item{checkpoint}{A folder in which each finished piece is saved. The same call then resumes,
-under any plan and with any number of \code{replications}. A folder from another design, seed or
-version of latentmix is refused, and damaged pieces are computed again. Without a \code{seed}, the
-folder's is used.}
+under any plan and with any number of \code{replications}. A folder from another design or seed is
+refused, and damaged pieces are computed again. Results from another version of latentmix are
+kept, with a message. Without a \code{seed}, the folder's is used.}
 
 \item{piece_size}{The most replications that go to a worker, or into a file, at once.}
 

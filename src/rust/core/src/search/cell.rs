@@ -214,7 +214,8 @@ impl<'a, C: Searchable> Cell<'a, C> {
     /// next maximum takes its place.
     pub fn polish(&mut self, control: Control, monitor: &Monitor) {
         let mut climber = Climber::new(self.model, self.class_count, monitor);
-        while let Some(best) = self.best() {
+        let is_race_enough = self.control(0).tolerance <= control.tolerance;
+        while let Some(best) = self.best().filter(|best| !(best.converged && is_race_enough)) {
             let (result, earlier) = (climber.climb(best.mixture.clone(), control), best.iterations);
             if let Some(fit) = self.note_failure(result) {
                 self.maxima[0].objective = fit.objective;
