@@ -17,10 +17,11 @@ const CONTENDER_PATIENCE: usize = 3;
 pub const FRESH_STARTS: usize = 8;
 const STARTS_PER_FINALIST: usize = 8;
 /// With thousands of parameters nearly every race finds a slightly higher maximum, so patience alone
-/// would not end the search. A cell explores until it has had both this many passes and this much
-/// [`Model::pass_work`](crate::model::Model::pass_work), and one that could win until it has had more.
-const ALLOWANCE: (usize, f64) = (200, 2e10);
-const CONTENDER_ALLOWANCE: (usize, f64) = (1500, 1.5e11);
+/// might not end the search. A cell stops exploring once it has had both this many passes and this
+/// much [`Model::pass_work`](crate::model::Model::pass_work).
+const ALLOWANCE: (usize, f64) = (3000, 6e11);
+/// The same for a cell without a fit, or one in a large grid that cannot win.
+const SMALL_ALLOWANCE: (usize, f64) = (200, 2e10);
 
 pub struct Entry<'a, C: Searchable> {
     pub cell: Cell<'a, C>,
@@ -66,20 +67,22 @@ impl<'a, C: Searchable> Entry<'a, C> {
         let patience = if self.is_struggling(effort) { 2 * patience } else { patience };
         let is_replicated = self.cell.replications() > 1;
         let patience = if is_replicated { patience } else { patience + patience.min(4) + 1 };
-        self.idle < patience && !self.is_spent()
+        self.idle < patience && !self.is_spent(effort)
+    }
+
+    fn is_minor(&self, effort: Effort) -> bool {
+        effort.is_frugal && self.behind >= CONTENDING
     }
 
     /// Whether so many starts collapse that the cell needs many more.
     fn is_struggling(&self, effort: Effort) -> bool {
-        let may_be_left =
-            effort.is_frugal && self.behind >= CONTENDING && self.cell.best().is_some();
-        self.cell.is_collapsing() && !may_be_left
+        self.cell.is_collapsing() && (self.cell.best().is_none() || !self.is_minor(effort))
     }
 
-    pub fn is_spent(&self) -> bool {
+    pub fn is_spent(&self, effort: Effort) -> bool {
         let Cell { model, class_count, passes, .. } = self.cell;
-        let (least_passes, work) =
-            if self.behind < CONTENDING { CONTENDER_ALLOWANCE } else { ALLOWANCE };
+        let gets_little = self.cell.best().is_none() || self.is_minor(effort);
+        let (least_passes, work) = if gets_little { SMALL_ALLOWANCE } else { ALLOWANCE };
         passes >= least_passes && passes as f64 * model.pass_work(class_count) as f64 >= work
     }
 

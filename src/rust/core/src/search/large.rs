@@ -83,7 +83,7 @@ fn refine<'a, C: Searchable>(
         if is_in_doubt(&sampled[leader]) {
             let entry = &mut entries[leader];
             entry.race_clustered(1, effort, monitor);
-            while entry.idle < PATIENCE && !entry.is_spent() && !monitor.is_cancelled() {
+            while entry.idle < PATIENCE && !entry.is_spent(effort) && !monitor.is_cancelled() {
                 entry.explore(effort, monitor);
             }
         }

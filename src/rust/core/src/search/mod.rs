@@ -54,7 +54,7 @@ struct Effort {
     leader_patience: usize,
     /// How far a start from a neighbour may trail the best maximum and still be run to its end.
     hopeless: f64,
-    /// Whether a cell that has a fit and cannot win goes without extra starts when most collapse.
+    /// Whether a cell that cannot win gets a small allowance, and no extra starts when most collapse.
     is_frugal: bool,
 }
 
