@@ -57,3 +57,12 @@ test_that("bad arguments are named", {
   expect_failure_of(fit_mixture(faithful, variables = "wait"), "data", "`wait`")
   expect_failure_of(posterior(1), "argument", "`fit`")
 })
+
+test_that("posteriors of many new rows are the naive ones, whatever a sample of them shows", {
+  fit <- fit_mixture(two(200, 3) + 1e6, 2, "VVV", seed = 1)
+  rows <- two(6000, 3, seed = 2) + 1e6
+  # Evenly spaced rows of these look constant, and then absent.
+  rows[seq(1, 6000, by = 2), 1] <- 1e6
+  rows[-c(2, 4001), 3] <- NA
+  expect_equal(unname(predict(fit, rows, "posterior")), proportions(naive_joint(rows, fit$parameters), 1))
+})
