@@ -1,7 +1,7 @@
 # Fits of many shapes, each beside the fastest peer at that peer's defaults, worst ratio first.
 # A peer takes one start. "Matched" is our time with the fewest starts, among 1, 2, 4 and so on, that
-# reach its likelihood at a tolerance of 1e-5, which is tighter than any peer's. "Default" and "Mclust()"
-# are our whole search, with what that gains.
+# reach its likelihood at a tolerance of 1e-5, which is tighter than any peer's. That is partly luck, so
+# it is the median over five seeds. "Default" and "Mclust()" are our whole search, with what that gains.
 # Usage: Rscript bench/sweep.R [pattern]
 source("bench/helpers.R")
 library(latentmix)
@@ -38,7 +38,7 @@ flexmix_peer <- function(x, classes) {
 peer_results <- function(x, model, classes, family) {
   switch(family,
     normal = normal_peers(x, model, classes),
-    lognormal = lapply(normal_peers(log(x), "VVI", classes), function(peer) peer[1:2] - c(0, sum(log(x)))),
+    lognormal = lapply(normal_peers(log(x), model, classes), function(peer) peer[1:2] - c(0, sum(log(x)))),
     categorical = list(StepMix = python_peer(x, "StepMix", paste0(family, if (anyNA(x)) "_nan"), classes)),
     poisson = list(flexmix = flexmix_peer(x, classes))
   )
@@ -53,14 +53,14 @@ normal_peers <- function(x, model, classes) {
   ))
 }
 
-least_effort <- function(ours, loglik, default) {
-  if (is.na(loglik)) return(NA)
+least_seconds <- function(seed, ours, loglik, default) {
+  if (is.na(loglik)) return(NA_real_)
   for (starts in 2^(0:6)) {
-    few <- ours(starts = starts, tolerance = 1e-5)
+    few <- ours(starts = starts, tolerance = 1e-5, seed = seed)
     if (few[1] > default[1]) break
-    if (isTRUE(few[2] > loglik - 0.01)) return(few)
+    if (isTRUE(few[2] > loglik - 0.01)) return(few[[1]])
   }
-  default
+  default[[1]]
 }
 
 sweep_row <- function(name, x, model, classes, family = "normal") {
@@ -74,11 +74,11 @@ sweep_row <- function(name, x, model, classes, family = "normal") {
     timed(function() fit_mixture(x, classes, model, seq_len(NCOL(x)), family = family, trials = trials, ...))
   }
   default <- ours()
-  matched <- least_effort(ours, peer[[1]][2], default)
+  matched <- stats::median(vapply(1:5, least_seconds, 0, ours, peer[[1]][2], default))
   adapter <- if (family == "normal") timed(function() Mclust(x, classes, model, verbose = FALSE)) else NA
   row <- data.frame(
     `Data, model, classes` = title, Peer = names(peer), `Peer, ms` = 1000 * peer[[1]][[1]],
-    `Matched, ms` = 1000 * matched[[1]], Ratio = peer[[1]][[1]] / matched[[1]], `Default, ms` = 1000 * default[[1]],
+    `Matched, ms` = 1000 * matched, Ratio = peer[[1]][[1]] / matched, `Default, ms` = 1000 * default[[1]],
     `Mclust(), ms` = 1000 * adapter[[1]], `Gain in LL` = round(default[[2]] - peer[[1]][[2]], 1), check.names = FALSE
   )
   message(paste(format(row, digits = 3), collapse = " | "))
@@ -100,7 +100,8 @@ of_family <- function(family, rows, variables) {
     negbin = stats::rnbinom(length(means), 3, mu = exp(1.5 + means)),
     binomial = stats::rbinom(length(means), 10, stats::plogis(means))
   )
-  sweep_row("Simulated", matrix(values, rows), if (family %in% c("t", "skew_normal")) "VVV", 4, family)
+  model <- list(t = "VVV", skew_normal = "VVV", lognormal = "VVI")[[family]]
+  sweep_row("Simulated", matrix(values, rows), model, 4, family)
 }
 families <- rep(c("t", "skew_normal", "lognormal", "poisson", "negbin", "binomial"), each = 2)
 biber <- utils::read.csv(shared_file("data", "bnc_biber.csv"))
