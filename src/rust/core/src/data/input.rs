@@ -1,5 +1,6 @@
 //! The rows as the user gave them, and the order in which they are stored.
 
+use super::sorting::{ordinal, sort_by};
 use super::{Rounding, Scale};
 use rayon::prelude::*;
 use std::cmp::Ordering;
@@ -140,20 +141,5 @@ impl Input<'_> {
             sources.push(equal_rows[0] as u32);
         }
         (sources, row_of_input)
-    }
-}
-
-/// An integer that sorts as `value` does, with one for both zeros and one for all missing values.
-fn ordinal(value: f64) -> u64 {
-    let bits = if value.is_nan() { 0 } else { (value + 0.0).to_bits() };
-    if value < 0.0 { !bits } else { bits | 1 << 63 }
-}
-
-/// Threads pay only for long lists.
-pub(super) fn sort_by<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) {
-    if items.len() > 100_000 {
-        items.par_sort_unstable_by(compare)
-    } else {
-        items.sort_unstable_by(compare)
     }
 }

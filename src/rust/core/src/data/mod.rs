@@ -8,6 +8,7 @@ mod input;
 mod neighborhoods;
 mod sample;
 mod scale;
+mod sorting;
 mod units;
 
 pub use grouping::Grouping;

@@ -48,7 +48,7 @@ impl Scale {
         if observed.is_empty() {
             observed.push((0.0, 1.0));
         }
-        super::input::sort_by(&mut observed, |a, b| a.0.total_cmp(&b.0));
+        super::sorting::sort_weighted(&mut observed);
         let center = observed[observed.len() / 2].0;
         // 0.1 + 0.2 and 0.3 are the same score.
         let is_same = |a: &Level, b: &Level| b.0 - a.0 <= 8.0 * f64::EPSILON * a.0.abs();
