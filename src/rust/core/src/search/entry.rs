@@ -11,7 +11,7 @@ use crate::random::{Generator, Stream};
 /// The most starts in one race, which bounds the memory that they hold.
 const LARGEST_RACE: usize = 60;
 /// Distances from the lowest BIC within which a cell leads, or could still win.
-const LEADING: f64 = 2.0;
+pub const LEADING: f64 = 2.0;
 pub const CONTENDING: f64 = 20.0;
 const CONTENDER_PATIENCE: usize = 3;
 pub const FRESH_STARTS: usize = 8;

@@ -5,12 +5,15 @@
 //! the order in which threads run them cannot matter.
 
 use super::cell::Cell;
-use super::entry::{Entry, Task};
+use super::entry::{Entry, LEADING, Task};
 use super::{Effort, Plan, higher_simpler_cell};
 use crate::component::Searchable;
 use crate::model::Model;
 use crate::monitor::Monitor;
 use rayon::prelude::*;
+
+/// In a large grid a cell can be far below its best, so this many contend however far behind they are.
+const SHORTLIST: usize = 4;
 
 pub struct Grid<'a, C: Searchable> {
     pub entries: Vec<Entry<'a, C>>,
@@ -81,12 +84,15 @@ impl<'a, C: Searchable> Grid<'a, C> {
     /// Tells each cell how far it is from winning.
     fn rank(&mut self) {
         let cells = || self.entries.iter().map(|entry| &entry.cell);
-        let lowest = cells().map(Cell::bic).fold(f64::INFINITY, f64::min);
+        let mut ranked: Vec<f64> = cells().map(Cell::bic).collect();
+        ranked.sort_by(f64::total_cmp);
+        let is_shortlisted = |bic: f64| self.effort.is_frugal && bic < ranked[SHORTLIST];
         let behind = |Entry { cell, idle, .. }: &Entry<C>| {
             // A cell that stays below a simpler one ends without a fit, so it searches like a leader.
             let is_below =
                 *idle > 0 && cell.best().is_some() && higher_simpler_cell(cell, cells()).is_some();
-            if is_below { 0.0 } else { cell.bic() - lowest }
+            let behind = if is_below { 0.0 } else { cell.bic() - ranked[0] };
+            if is_shortlisted(cell.bic()) { behind.min(LEADING) } else { behind }
         };
         let distances: Vec<f64> = self.entries.iter().map(behind).collect();
         self.entries.iter_mut().zip(distances).for_each(|(entry, behind)| entry.behind = behind);
