@@ -1,5 +1,5 @@
 # Checks the bridge's handling of R's memory with the requests that the tests make. The tests themselves
-# would take days under gctorture() or valgrind, so the quickest request of each shape stands for the rest.
+# are too slow under gctorture() or valgrind, so the quickest request of each shape stands for the rest.
 #   Rscript tools/check-bridge.R record FILE     runs the tests and saves those requests
 #   Rscript tools/check-bridge.R torture FILE    compares their results with and without gctorture()
 #   R -d 'valgrind --error-exitcode=1' --no-echo -f tools/check-bridge.R --args replay FILE

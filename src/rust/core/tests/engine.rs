@@ -188,7 +188,7 @@ fn row_likelihoods_sum_to_the_total() {
 
 #[test]
 fn small_and_large_matrices_invert_and_decompose() {
-    for dim in 2..=18 {
+    for dim in (2..=18).chain([30]) {
         let mut matrix = Symmetric::zeros(dim, false);
         columns(dim, 3 * dim, 1, 0.0).iter().for_each(|vector| matrix.add_outer(1.0, vector));
         let (mut axes, mut values) = (eigen::identity(dim), vec![0.0; dim]);
