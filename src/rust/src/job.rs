@@ -26,6 +26,12 @@ pub enum Failure {
     Structure(#[from] latentmix_core::component::gaussian::UnknownStructure),
 }
 
+impl Failure {
+    pub fn unknown_task(task: &str) -> Self {
+        Self::Request(format!("unknown task `{task}`"))
+    }
+}
+
 pub type Outcome<T = Robj> = std::result::Result<T, Failure>;
 
 /// Returns errors and panics as values. extendr would pass their text to R as a format string.

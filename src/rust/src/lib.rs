@@ -43,13 +43,10 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "auto_recordings" => family::auto::recordings(&request, &job),
             "auto_describe" => family::auto::describe(&request, &job),
             "auto_report" => family::auto::report(&request, &job),
-            "factor_unidentified" => family::factor::unidentified(&request),
-            "factor_implied" => family::factor::implied(&request),
-            "factor_sandwich" => family::factor::sandwich(&request, &job),
-            "factor_can_express" => family::factor::can_express(&request, &job),
+            _ if task.starts_with("factor_") => family::factor::run(task, &request, &job),
             "agglomerate" => partition::agglomerate(&request, &job),
             "assign" => partition::assign(&request),
-            _ => Err(job::Failure::Request(format!("unknown task `{task}`"))),
+            _ => Err(job::Failure::unknown_task(task)),
         }
     })
 }

@@ -1,7 +1,7 @@
 //! The factor family, and the tasks that only it has. `R/factor-tables.R` describes the fields.
 
 use super::{Errors, Family};
-use crate::job::{Job, Outcome};
+use crate::job::{Failure, Job, Outcome};
 use crate::parameters::Parameters;
 use crate::problem::Problem;
 use crate::read::Fields;
@@ -105,6 +105,17 @@ impl Family for Factor {
             return vec![Self::fit_groups(&models[0], settings.starts, settings.control, monitor)];
         }
         search::search(models, class_counts, settings, stream, monitor)
+    }
+}
+
+/// The tasks whose names begin with `factor_`.
+pub fn run(task: &str, request: &Fields, job: &Job) -> Outcome {
+    match task {
+        "factor_unidentified" => unidentified(request),
+        "factor_implied" => implied(request),
+        "factor_sandwich" => sandwich(request, job),
+        "factor_can_express" => can_express(request, job),
+        _ => Err(Failure::unknown_task(task)),
     }
 }
 
