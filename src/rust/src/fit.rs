@@ -2,92 +2,66 @@
 
 use crate::family::Family;
 use crate::job::{Job, Outcome};
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, Stated};
 use crate::problem::{self, Problem};
 use crate::read::Fields;
+use crate::write::{from_one, or_na};
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
-use latentmix_core::component::gaussian::Strictness;
 use latentmix_core::data::Data;
-use latentmix_core::em::{Classification, Fit, Pass};
+use latentmix_core::em::Pass;
 use latentmix_core::model::Model;
-use latentmix_core::monitor::Monitor;
-use latentmix_core::search::{self, Maximum};
+use latentmix_core::search;
+use latentmix_core::spec::{Candidate, Estimated, Range, Solution};
 use rayon::prelude::*;
 
-/// One row of the fit table.
-struct Candidate {
-    parameter_count: usize,
-    starts: usize,
-    maxima: Vec<Maximum>,
-    set_aside: Option<(f64, Collapse)>,
-    competes: bool,
-    result: std::result::Result<Solution, Collapse>,
-}
-
-struct Solution {
+/// A candidate, with what only its model can say of it.
+struct Described<F: Family> {
+    code: String,
+    candidate: Candidate<F>,
     parameters: Parameters,
-    log_likelihood: f64,
-    iterations: usize,
-    converged: bool,
-    last_gain: f64,
-    classification: Classification,
     boundary: Vec<usize>,
 }
 
-impl Candidate {
-    fn new<F: Family>(
-        model: &Model<F>,
-        class_count: usize,
-        found: search::Outcome<F>,
-        monitor: &Monitor,
-    ) -> Self {
-        let classify = |fit: Fit<F>| {
-            Ok(Solution {
-                classification: Classification::new(model, &fit.mixture, monitor)?,
-                parameters: Parameters::of(&model.component, [&fit.mixture]),
-                boundary: model.component.boundary(&fit.mixture.classes),
-                log_likelihood: fit.log_likelihood(),
-                iterations: fit.iterations,
-                converged: fit.converged,
-                last_gain: fit.last_gain,
-            })
-        };
-        let count = |fit: &Fit<F>| model.parameter_count_at(&fit.mixture);
+impl<F: Family> Described<F> {
+    fn new(code: &str, model: &Model<F>, candidate: Candidate<F>) -> Self {
+        let mixture = candidate.fit().map(|fit| &fit.mixture);
         Self {
-            parameter_count: found.fit.as_ref().map_or(model.parameter_count(class_count), count),
-            starts: found.starts,
-            maxima: found.maxima,
-            set_aside: found.set_aside,
-            competes: found.competes,
-            result: found.fit.and_then(classify),
+            code: code.into(),
+            parameters: Parameters::of(&model.component, mixture),
+            boundary: mixture.map(|own| model.component.boundary(&own.classes)).unwrap_or_default(),
+            candidate,
         }
     }
 
     fn to_r(&self) -> Robj {
+        let own = &self.candidate;
         let maxima = list!(
-            loglik = self.maxima.iter().map(|maximum| maximum.objective).collect_robj(),
-            count = self.maxima.iter().map(|maximum| maximum.count as i32).collect_robj()
+            loglik = own.maxima.iter().map(|maximum| maximum.objective).collect_robj(),
+            count = own.maxima.iter().map(|maximum| maximum.count as i32).collect_robj()
         );
         let mut fields = vec![
-            ("npar", r!(self.parameter_count as i32)),
-            ("starts", r!(self.starts as i32)),
+            ("model", r!(&self.code)),
+            ("classes", r!(own.class_count as i32)),
+            ("one_class_loglik", r!(or_na(own.one_class_log_likelihood))),
+            ("npar", r!(own.parameter_count as i32)),
+            ("starts", r!(own.starts as i32)),
             ("maxima", maxima.into()),
-            ("competes", r!(self.competes)),
+            ("competes", r!(own.competes)),
         ];
-        if let Some((bic, collapse)) = self.set_aside {
+        if let Some((bic, collapse)) = own.set_aside {
             let refused = list!(bic = bic, collapse = collapse_to_r(collapse));
             fields.push(("set_aside", refused.into()));
         }
-        match &self.result {
+        match &own.result {
             Err(collapse) => fields.push(("collapse", collapse_to_r(*collapse))),
-            Ok(fit @ Solution { classification, .. }) => fields.extend([
-                ("parameters", fit.parameters.to_r()),
-                ("loglik", r!(fit.log_likelihood)),
+            Ok(Solution { fit, classification }) => fields.extend([
+                ("parameters", self.parameters.to_r()),
+                ("loglik", r!(fit.log_likelihood())),
                 ("iterations", r!(fit.iterations as i32)),
                 ("converged", r!(fit.converged)),
                 ("last_gain", r!(fit.last_gain)),
-                ("boundary", fit.boundary.iter().map(|&at| at as i32 + 1).collect_robj()),
+                ("boundary", from_one(&self.boundary)),
                 ("soft_entropy", r!(classification.entropy)),
                 ("modal_entropy", r!(classification.modal_entropy)),
                 ("modal_sizes", r!(&classification.modal_sizes)),
@@ -112,7 +86,7 @@ pub fn collapse_to_r(collapse: Collapse) -> Robj {
 }
 
 /// The candidates, and how each variable was recorded.
-fn report(candidates: &[Candidate], data: &Data) -> Robj {
+fn report<F: Family>(candidates: &[Described<F>], data: &Data) -> Robj {
     let scales = &data.scales()[..data.indicator_count()];
     let recording = list!(
         step = scales.iter().map(|scale| scale.step.filter(|_| scale.is_coarse())).collect_robj(),
@@ -121,7 +95,7 @@ fn report(candidates: &[Candidate], data: &Data) -> Robj {
         sd = scales.iter().map(|scale| scale.variance.sqrt()).collect_robj()
     );
     list!(
-        candidates = List::from_values(candidates.iter().map(Candidate::to_r)),
+        candidates = List::from_values(candidates.iter().map(Described::to_r)),
         recording = recording
     )
     .into()
@@ -130,19 +104,16 @@ fn report(candidates: &[Candidate], data: &Data) -> Robj {
 /// The best maximum for each of `models` and `classes`.
 pub fn search<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let problem = Problem::<F>::new(request)?;
-    let (codes, class_counts) = (request.texts("models")?, request.counts("classes")?);
-    let settings = problem::search_settings(request)?;
-    let stream = problem::stream(request)?;
+    let (grid, stream) = (problem::grid(request)?, problem::stream(request)?);
     let (candidates, data) = job.run(|monitor| {
         let data = problem.data();
-        let models =
-            codes.iter().map(|code| problem.model(code, &data)).collect::<Outcome<Vec<_>>>()?;
-        let found = F::fit(&models, &class_counts, settings, stream, monitor);
-        let per_model = class_counts.len();
-        let candidate = |(at, found)| {
-            Candidate::new(&models[at / per_model], class_counts[at % per_model], found, monitor)
-        };
-        Ok((found.into_par_iter().enumerate().map(candidate).collect::<Vec<_>>(), data))
+        let Estimated { codes, models, candidates } =
+            problem.spec.estimate(&grid, &data, stream, monitor)?;
+        let describe =
+            |own: Candidate<F>| Described::new(&codes[own.model], &models[own.model], own);
+        let described = candidates.into_par_iter().map(describe).collect::<Vec<_>>();
+        drop(models);
+        Ok((described, data))
     })?;
     Ok(report(&candidates, &data))
 }
@@ -160,13 +131,17 @@ pub fn climb<F: Family>(request: &Fields, job: &Job) -> Outcome {
         let data = problem.data();
         let climb = |code: &String| {
             let model = problem.model(code, &data)?;
-            let membership = |row, class| memberships[class * problem.row_count() + row];
+            let membership = |row, class| memberships[class * problem.input.row_count() + row];
             let start = match &parameters {
                 Some(parameters) => Ok(parameters.mixture(&model.component)),
                 None => model.estimate(class_count, membership),
             };
             let fit = start.and_then(|start| search::climb(&model, start, control, monitor));
-            Ok(Candidate::new(&model, class_count, fit.into(), monitor))
+            Ok(Described::new(
+                code,
+                &model,
+                Candidate::new(&model, class_count, fit.into(), monitor),
+            ))
         };
         Ok((codes.par_iter().map(climb).collect::<Outcome<Vec<_>>>()?, data))
     })?;
@@ -175,28 +150,25 @@ pub fn climb<F: Family>(request: &Fields, job: &Job) -> Outcome {
 
 /// The best fit with one class more than `parameters`, and their shape.
 pub fn extend<F: Family>(request: &Fields, job: &Job) -> Outcome {
-    let (problem, code) = (Problem::<F>::new(request)?, request.text("model")?);
-    let (smaller, stream) =
-        (Parameters::read(request.list("parameters")?)?, problem::stream(request)?);
+    let (problem, stated) = (Problem::<F>::new(request)?, Stated::read(request)?);
+    let stream = problem::stream(request)?;
     let candidate = job.run(|monitor| {
         let data = problem.data();
-        let model = problem.model(&code, &data)?;
-        let smaller = smaller.mixture(&model.component);
+        let (model, smaller) = problem.fit(&stated, &data)?;
         let found = search::extend(&model, &smaller, stream, monitor)?;
-        Ok(Candidate::new(&model, smaller.class_count() + 1, found, monitor))
+        let larger = Candidate::new(&model, smaller.class_count() + 1, found, monitor);
+        Ok(Described::new(&stated.code, &model, larger))
     })?;
     Ok(candidate.to_r())
 }
 
 /// `parameters` with class `order[k]` in place `k`; `NULL` if the model cannot express that.
 pub fn renumber<F: Family>(request: &Fields, job: &Job) -> Outcome {
-    let (problem, code) = (Problem::<F>::new(request)?, request.text("model")?);
-    let parameters = Parameters::read(request.list("parameters")?)?;
+    let (problem, stated) = (Problem::<F>::new(request)?, Stated::read(request)?);
     let order: Vec<usize> = request.counts("order")?.iter().map(|class| class - 1).collect();
     let renumbered = job.run(|_| {
         let data = problem.data();
-        let component = problem.model(&code, &data)?.component;
-        let mut mixture = parameters.mixture(&component);
+        let (Model { component, .. }, mut mixture) = problem.fit(&stated, &data)?;
         let is_possible = search::renumber(&component, &mut mixture, &order, None);
         Ok(is_possible.then(|| Parameters::of(&component, [&mixture])))
     })?;
@@ -204,13 +176,10 @@ pub fn renumber<F: Family>(request: &Fields, job: &Job) -> Outcome {
 }
 
 pub fn log_likelihood<F: Family>(request: &Fields, job: &Job) -> Outcome {
-    let problem = Problem { strictness: Strictness::Off, ..Problem::<F>::new(request)? };
-    let (code, parameters) =
-        (request.text("model")?, Parameters::read(request.list("parameters")?)?);
+    let (problem, stated) = (Problem::<F>::unguarded(request)?, Stated::read(request)?);
     let value = job.run(|monitor| {
         let data = problem.data();
-        let model = problem.model(&code, &data)?;
-        let mixture = parameters.mixture(&model.component);
+        let (model, mixture) = problem.fit(&stated, &data)?;
         Ok(Pass::new(&model, mixture.class_count(), monitor).expect(&mixture).ok())
     })?;
     Ok(r!(value))
@@ -218,10 +187,8 @@ pub fn log_likelihood<F: Family>(request: &Fields, job: &Job) -> Outcome {
 
 /// Each row's posterior and log-density at `parameters`; `NA` for a row that cannot be used.
 pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
-    let problem = Problem { strictness: Strictness::Off, ..Problem::<F>::new(request)? };
-    let (code, parameters) =
-        (request.text("model")?, Parameters::read(request.list("parameters")?)?);
-    let (rows, width) = (problem.row_count(), parameters.proportions.len());
+    let (problem, stated) = (Problem::<F>::unguarded(request)?, Stated::read(request)?);
+    let (rows, width) = (problem.input.row_count(), stated.parameters.proportions.len());
     let (mut posterior, mut log_density) = (r!(Doubles::new(rows * width)), r!(Doubles::new(rows)));
     let probabilities = posterior.as_real_slice_mut().unwrap_or_default();
     let log_densities = log_density.as_real_slice_mut().unwrap_or_default();
@@ -229,8 +196,7 @@ pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
     log_densities.fill(f64::na());
     job.run(|monitor| {
         let data = problem.data();
-        let model = problem.model(&code, &data)?;
-        let mixture = parameters.mixture(&model.component);
+        let (model, mixture) = problem.fit(&stated, &data)?;
         let mut inputs: Vec<_> =
             data.inputs().map(|(input, row)| (row as u32, input as u32)).collect();
         inputs.sort_unstable();
@@ -245,4 +211,29 @@ pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
         })?)
     })?;
     Ok(list!(posterior = posterior, log_density = log_density).into())
+}
+
+/// What each class reports, by name, and the `estimate` of the proportions, the logits and those.
+pub fn parameters<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let (problem, stated) = (Problem::<F>::unguarded(request)?, Stated::read(request)?);
+    let (own, estimate) = job.run(|_| {
+        let data = problem.data();
+        let (model, mixture) = problem.fit(&stated, &data)?;
+        Ok((model.component.parameters(), model.report(&mixture)))
+    })?;
+    let position = |at: Option<&usize>| at.map(|&at| at as i32 + 1);
+    let range = |range| match range {
+        Range::Real => "real",
+        Range::Positive => "positive",
+        Range::Unit => "unit",
+    };
+    Ok(list!(
+        kind = own.iter().map(|own| own.kind).collect_robj(),
+        range = own.iter().map(|own| range(own.range)).collect_robj(),
+        first = own.iter().map(|own| position(own.variables.first())).collect_robj(),
+        second = own.iter().map(|own| position(own.variables.get(1))).collect_robj(),
+        level = own.iter().map(|own| position(own.level.as_ref())).collect_robj(),
+        estimate = estimate.into_iter().map(or_na).collect_robj()
+    )
+    .into())
 }

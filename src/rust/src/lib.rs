@@ -9,10 +9,13 @@ mod inference;
 mod job;
 mod parameters;
 mod partition;
+mod population;
 mod problem;
 mod read;
 mod replicate;
+mod steps;
 mod study;
+mod write;
 
 use extendr_api::prelude::*;
 use family::for_family;
@@ -32,17 +35,29 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "posterior" => for_family!(request, fit::posterior(&request, &job)),
             "log_likelihood" => for_family!(request, fit::log_likelihood(&request, &job)),
             "renumber" => for_family!(request, fit::renumber(&request, &job)),
-            "simulate" => for_family!(request, replicate::simulate(&request, &job)),
+            "parameters" => for_family!(request, fit::parameters(&request, &job)),
+            "draw" => for_family!(request, population::draw(&request, &job)),
             "bootstrap_lrt" => for_family!(request, replicate::bootstrap_lrt(&request, &job)),
             "resample" => for_family!(request, replicate::resample(&request, &job)),
             "study" => for_family!(request, study::run(&request, &job)),
-            "study_draw" => for_family!(request, study::draw(&request, &job)),
+            "study_row" => for_family!(request, study::row_of_fit(&request, &job)),
             "study_seeds" => study::seeds(&request),
             "information" => for_family!(request, inference::information(&request, &job)),
+            "covariance" => for_family!(request, inference::covariance(&request, &job)),
+            "vuong" => for_family!(request, inference::vuong(&request, &job)),
+            "chi_square_sum_tail" => inference::tail(&request),
+            "separated_logits" => inference::separated(&request, &job),
+            "criteria" => inference::criteria(&request),
+            "lowest" => inference::lowest(&request),
+            "design_effect" => inference::design_effect(&request),
+            "relate" => for_family!(request, steps::relate(&request, &job)),
+            "cross" => steps::cross(&request, &job),
+            "independent_natural" => family::independent::natural(&request),
+            "independent_pack" => family::independent::pack(&request),
+            "independent_kinds" => family::independent::kinds(&request),
             "is_nested" => family::is_nested(&request),
             "auto_recordings" => family::auto::recordings(&request, &job),
             "auto_describe" => family::auto::describe(&request, &job),
-            "auto_report" => family::auto::report(&request, &job),
             _ if task.starts_with("factor_") => family::factor::run(task, &request, &job),
             "agglomerate" => partition::agglomerate(&request, &job),
             "assign" => partition::assign(&request),

@@ -18,6 +18,21 @@ pub struct Parameters {
     pub covariances: Vec<f64>,
 }
 
+/// A fit as R states it: its `model` code and its `parameters`.
+pub struct Stated {
+    pub code: String,
+    pub parameters: Parameters,
+}
+
+impl Stated {
+    pub fn read(fields: &Fields) -> Outcome<Self> {
+        Ok(Self {
+            code: fields.text("model")?,
+            parameters: Parameters::read(fields.list("parameters")?)?,
+        })
+    }
+}
+
 impl Parameters {
     pub fn read(fields: &Fields) -> Outcome<Self> {
         let optional = |name| -> Outcome<Vec<f64>> {

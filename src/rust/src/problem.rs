@@ -2,38 +2,34 @@
 
 use crate::family::Family;
 use crate::job::Outcome;
+use crate::parameters::Stated;
 use crate::read::Fields;
 use latentmix_core::component::gaussian::Strictness;
-use latentmix_core::data::{Data, Input, Rounding, Units};
+use latentmix_core::data::{Data, Input, Rounding};
 use latentmix_core::em::Control;
-use latentmix_core::membership::Membership;
-use latentmix_core::model::Model;
+use latentmix_core::model::{Mixture, Model};
 use latentmix_core::random::Stream;
 use latentmix_core::search;
+use latentmix_core::spec::{Grid, Spec};
+use latentmix_core::structure::Membership;
 
 /// The rows and what all models share. It borrows from R but can go to another thread.
 pub struct Problem<'a, F: Family> {
     pub input: Input<'a>,
-    pub membership: Membership,
-    pub strictness: Strictness,
-    pub settings: F::Settings,
-    pub clusters: Option<Vec<usize>>,
-    pub has_frequencies: bool,
+    pub spec: Spec<F>,
 }
 
 impl<'a, F: Family> Problem<'a, F> {
     /// From the fields that `R/problem.R` describes.
     pub fn new(request: &'a Fields) -> Outcome<Self> {
-        let is_lenient =
-            request.optional("guard", Fields::text)?.is_some_and(|guard| guard == "singular");
         let given = request.optional("given", Fields::columns)?.unwrap_or_default();
         let weights = request.optional("weights", Fields::numbers)?;
-        let has_frequencies = request.optional("frequencies", Fields::flag)?.unwrap_or(false);
+        let has_frequencies = request.is_set("frequencies")?;
         Ok(Self {
             input: Input {
                 given: given.len(),
                 columns: [request.columns("columns")?, given].concat(),
-                is_raw: request.optional("raw", Fields::flag)?.unwrap_or(false),
+                is_raw: request.is_set("raw")?,
                 labels: request.optional("labels", Fields::numbers)?,
                 weights,
                 design_effect: request.optional("design_effect", Fields::number)?,
@@ -45,40 +41,49 @@ impl<'a, F: Family> Problem<'a, F> {
                     .map(rounding)
                     .transpose()?
                     .unwrap_or_default(),
+                clusters: request.optional("clusters", Fields::counts)?,
+                has_frequencies,
             },
-            settings: F::settings(request)?,
-            clusters: request.optional("clusters", Fields::counts)?,
-            has_frequencies,
-            membership: Membership {
-                equal: request.optional("equal", Fields::flag)?.unwrap_or(false),
-                noise: request.optional("noise", Fields::number)?,
-            },
-            strictness: if is_lenient { Strictness::Singular } else { Strictness::Full },
+            spec: spec(request)?,
         })
     }
 
+    /// For work at given parameters, which no guard should refuse.
+    pub fn unguarded(request: &'a Fields) -> Outcome<Self> {
+        let Self { input, spec } = Self::new(request)?;
+        Ok(Self { input, spec: Spec { strictness: Strictness::Off, ..spec } })
+    }
+
     pub fn data(&self) -> Data {
-        match self.strictness {
+        match self.spec.strictness {
             Strictness::Full => Data::new(&self.input),
             Strictness::Singular | Strictness::Off => Data::roughly(&self.input),
         }
     }
 
-    pub fn units(&self, data: &Data) -> Units {
-        Units::new(data, &self.input, self.clusters.as_deref(), self.has_frequencies)
-    }
-
-    pub fn row_count(&self) -> usize {
-        self.input.row_count()
-    }
-
     pub fn model<'d>(&self, code: &str, data: &'d Data) -> Outcome<Model<'d, F>> {
-        Ok(Model::new(
-            data,
-            F::build(&self.settings, code, self.strictness, data)?,
-            self.membership,
-        ))
+        Ok(self.spec.model(code, data)?)
     }
+
+    pub fn fit<'d>(&self, stated: &Stated, data: &'d Data) -> Outcome<(Model<'d, F>, Mixture<F>)> {
+        let model = self.model(&stated.code, data)?;
+        let mixture = stated.parameters.mixture(&model.component);
+        Ok((model, mixture))
+    }
+}
+
+pub fn spec<F: Family>(request: &Fields) -> Outcome<Spec<F>> {
+    let is_lenient =
+        request.optional("guard", Fields::text)?.is_some_and(|guard| guard == "singular");
+    Ok(Spec {
+        settings: F::settings(request)?,
+        membership: Membership {
+            equal: request.is_set("equal")?,
+            noise: request.optional("noise", Fields::number)?,
+            has_known_shares: false,
+        },
+        strictness: if is_lenient { Strictness::Singular } else { Strictness::Full },
+    })
 }
 
 /// From a `step`, `floor` and `ceiling` for each variable; a step of 0 means no rounding.
@@ -93,19 +98,26 @@ pub fn control(request: &Fields) -> Outcome<Control> {
     let control = request.list("control")?;
     Ok(Control {
         tolerance: control.number("tolerance")?,
-        is_relative: control.optional("is_relative", Fields::flag)?.unwrap_or(false),
+        is_relative: control.is_set("is_relative")?,
         max_iterations: control.count("max_iterations")?,
         accelerate_below: control.number("accelerate_below")?,
     })
 }
 
-pub fn search_settings(request: &Fields) -> Outcome<search::Settings> {
-    Ok(search::Settings {
-        starts: request.optional("starts", Fields::count)?,
-        control: control(request)?,
-        fewest_classes: request.optional("fewest_classes", Fields::count)?.unwrap_or(1),
-        is_rough: request.list("control")?.optional("is_rough", Fields::flag)?.unwrap_or(false),
-        needs_support: request.optional("needs_support", Fields::flag)?.unwrap_or(false),
+pub fn grid(request: &Fields) -> Outcome<Grid> {
+    let class_counts = request.counts("classes")?;
+    Ok(Grid {
+        models: request.texts("models")?,
+        ladder: request.optional("ladder", Fields::texts)?.unwrap_or_default(),
+        is_stepwise: request.is_set("is_stepwise")?,
+        search: search::Settings {
+            starts: request.optional("starts", Fields::count)?,
+            control: control(request)?,
+            fewest_classes: class_counts.iter().copied().min().unwrap_or(1),
+            is_rough: request.list("control")?.is_set("is_rough")?,
+            needs_support: request.is_set("needs_support")?,
+        },
+        class_counts,
     })
 }
 

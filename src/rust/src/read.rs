@@ -58,6 +58,11 @@ impl Fields {
         self.get(name, |field| field.value.as_bool())
     }
 
+    /// A flag that is off unless it is given.
+    pub fn is_set(&self, name: &str) -> Outcome<bool> {
+        Ok(self.optional(name, Self::flag)?.unwrap_or(false))
+    }
+
     pub fn text(&self, name: &str) -> Outcome<String> {
         self.get(name, |field| field.value.as_str().map(String::from))
     }

@@ -1,25 +1,27 @@
-//! The tasks of a Monte Carlo study. A request is the population's problem. Each analysis's family
-//! is hidden behind a trait object, so that any two families can meet.
+//! The tasks of a Monte Carlo study. Each analysis's family is hidden behind a trait object, so that
+//! it can meet a population of any other.
 
-use crate::family::{Errors, Family, for_family};
+use crate::family::{Family, for_family};
 use crate::fit::collapse_to_r;
 use crate::job::{Job, Outcome};
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, Stated};
+use crate::population::{Population, source};
 use crate::problem::{self, Problem};
 use crate::read::Fields;
+use crate::steps::{Outline, obstacle_to_r};
+use crate::write::or_na;
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
-use latentmix_core::data::{Data, Input, Scale};
-use latentmix_core::em::{Classification, Fit};
-use latentmix_core::model::Model;
+use latentmix_core::data::{Data, Input};
+use latentmix_core::em::Fit;
+use latentmix_core::inference::steps::{Obstacle, Part, Plan, Related};
 use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;
-use latentmix_core::replicate::replicate_all;
-use latentmix_core::replicate::study::{Draw, Layout, Sampling, Source, align_with_truth};
+use latentmix_core::replicate::study::{Analysis, Bootstrap, Layout, Source};
+use latentmix_core::replicate::{Sample, replicate_all, slices};
+use latentmix_core::search::Found;
+use latentmix_core::spec::{Candidate, Estimated, Grid, Spec};
 use std::collections::BTreeSet;
-
-/// BICs this close are tied, as in R's `best_row()`.
-const TIED: f64 = 1e-7;
 
 /// The seed of each condition's replication 0, from the study's `seed` and the conditions' `keys`.
 /// It has few enough bits to be written in full to a text file.
@@ -29,45 +31,24 @@ pub fn seeds(request: &Fields) -> Outcome {
     Ok(request.texts("keys")?.iter().map(seed).collect_robj())
 }
 
-/// `samples` samples from the population.
-pub fn draw<F: Family>(request: &Fields, job: &Job) -> Outcome {
-    let population = Population::<F>::new(request)?;
-    let (count, stream) = (request.count("samples")?, problem::stream(request)?);
-    let draws = job.run(|monitor| {
-        let data = population.problem.data();
-        let sampler = population.sampler(&data)?;
-        let wanted = (0..count).take_while(|_| !monitor.is_cancelled());
-        wanted.map(|index| sampler(stream.index(index))).collect::<Outcome<Vec<_>>>()
-    })?;
-    let from_one = |values: &[usize]| values.iter().map(|&at| at as i32 + 1).collect_robj();
-    let to_r = |draw: Draw| {
-        list!(
-            classes = from_one(&draw.classes),
-            pool_rows = from_one(&draw.pool_rows),
-            units = draw.units.unwrap_or_default(),
-            table = List::from_values(draw.table)
-        )
-    };
-    Ok(List::from_values(draws.into_iter().map(to_r)).into())
-}
-
-/// For each of `analyses`, a row for the sample of each of `seeds`, or `NULL` if a variable is
-/// constant in it. Analyses that name the same one of `layouts` share its data.
+/// For each of `analyses`, a row for the population's sample of each of `seeds`, or `NULL` if a
+/// variable is constant in it. Analyses that name the same one of `layouts` share its data.
 pub fn run<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let (population, seeds) = (Population::<F>::new(request)?, request.numbers("seeds")?);
     let layouts = request.lists("layouts")?.into_iter().map(layout).collect::<Outcome<Vec<_>>>()?;
     let mut analyses = Vec::new();
     for fields in request.lists("analyses")? {
-        analyses.push((fields.count("layout")? - 1, for_family!(fields, read_analysis(fields))?));
+        analyses.push((fields.count("layout")? - 1, for_family!(fields, read_specified(fields))?));
     }
-    let analyse_all = |draw: Draw, stream: Stream, monitor: &Monitor| {
-        let inputs: Vec<_> = layouts.iter().map(|layout| layout.input(&draw)).collect();
+    let analyse_all = |sample: Sample, stream: Stream, monitor: &Monitor| {
+        let taken: Vec<_> = layouts.iter().map(|layout| layout.take(&sample)).collect();
+        let inputs: Vec<_> = taken.iter().map(|own| own.as_ref().map(|own| own.input())).collect();
         let data: Vec<_> = inputs.iter().map(|input| input.as_ref().map(Data::new)).collect();
         let analyse = |(layout, analysis): &(usize, Box<dyn Analyse>)| {
             let rows = inputs[*layout].as_ref().zip(data[*layout].as_ref());
-            rows.map(|rows| analysis.run(rows, &draw.classes, stream, monitor)).transpose()
+            rows.map(|rows| analysis.run(rows, &sample, stream, monitor)).transpose()
         };
-        analyses.iter().map(analyse).collect::<Outcome<Vec<Option<Row>>>>()
+        analyses.iter().map(analyse).collect::<Outcome<Vec<Option<Kept>>>>()
     };
     let samples = job.run(|monitor| {
         let data = population.problem.data();
@@ -80,75 +61,118 @@ pub fn run<F: Family>(request: &Fields, job: &Job) -> Outcome {
         replicate_all(0..seeds.len(), monitor, run).into_iter().collect::<Outcome<Vec<_>>>()
     })?;
     let of_analysis = |at: usize| {
-        let mut targets = BTreeSet::new();
-        let mut to_r = |row: &Row| row.to_r(row.estimates.is_ok() && targets.insert(row.target));
-        let rows = samples.iter().map(|rows| rows[at].as_ref().map_or(r!(NULL), &mut to_r));
-        List::from_values(rows.collect::<Vec<_>>())
+        let mut seen = BTreeSet::new();
+        let mut to_r = |row: &Kept| {
+            row.to_r(row.parameters.is_some() && seen.insert((row.code.clone(), row.class_count)))
+        };
+        List::from_values(Vec::from_iter(
+            samples.iter().map(|rows| rows[at].as_ref().map_or(r!(NULL), &mut to_r)),
+        ))
     };
     Ok(List::from_values((0..analyses.len()).map(of_analysis)).into())
 }
 
-struct Population<'a, F: Family> {
-    problem: Problem<'a, F>,
-    code: String,
-    parameters: Parameters,
-    sampling: Sampling<'a>,
+/// The same row for a fit that R has made: its problem, its `candidates` and the `true_classes`.
+pub fn row_of_fit<F: Family>(request: &Fields, job: &Job) -> Outcome {
+    let (problem, analysis) = (Problem::<F>::new(request)?, analysis(request)?);
+    let (codes, stream) = (request.texts("models")?, problem::stream(request)?);
+    let true_classes: Vec<usize> = request.counts("true_classes")?.iter().map(|k| k - 1).collect();
+    let stored =
+        request.lists("candidates")?.into_iter().map(Stored::read).collect::<Outcome<Vec<_>>>()?;
+    let plan = request.optional("plan", Fields::list)?;
+    let outline = plan.map(Outline::read).transpose()?;
+    let plan =
+        outline.as_ref().zip(plan).map(|(outline, plan)| outline.of_columns(plan)).transpose()?;
+    let kept = job.run(|monitor| {
+        let data = problem.data();
+        let models = problem.spec.models(&codes, &data)?;
+        let restore = |own: &Stored| {
+            let at = codes.iter().position(|code| *code == own.code).unwrap_or(0);
+            let fit =
+                own.fit.as_ref().ok_or(Collapse::Empty).map(|(stated, objective, converged)| Fit {
+                    mixture: stated.parameters.mixture(&models[at].component),
+                    objective: *objective,
+                    converged: *converged,
+                    log_prior: 0.0,
+                    iterations: 0,
+                    last_gain: 0.0,
+                });
+            let found = Found { competes: own.competes, ..fit.into() };
+            let candidate = Candidate::new(&models[at], own.class_count, found, monitor);
+            let (one_class_log_likelihood, parameter_count) = (own.one_class, own.parameter_count);
+            Candidate { model: at, one_class_log_likelihood, parameter_count, ..candidate }
+        };
+        let fitted = Estimated { candidates: stored.iter().map(restore).collect(), codes, models };
+        Ok(Kept::new(
+            &analysis,
+            &fitted,
+            (&problem.input, &true_classes),
+            plan.as_ref(),
+            stream,
+            monitor,
+        ))
+    })?;
+    Ok(kept.to_r(true))
 }
 
-impl<'a, F: Family> Population<'a, F> {
-    fn new(request: &'a Fields) -> Outcome<Self> {
-        let (problem, fields) = (Problem::<F>::new(request)?, request.list("sampling")?);
-        let Input { columns, covariates, given, .. } = &problem.input;
-        let normals = fields.counts("normals")?;
-        let source = |(&column, normal): (&&'a [f64], &usize)| {
-            normal.checked_sub(1).map_or(Source::Pool(column), Source::Normal)
-        };
-        let conditions = covariates.iter().chain(&columns[columns.len() - given..]);
-        let mut sources: Vec<Source> = conditions.zip(&normals).map(source).collect();
-        let recording = fields.optional("rounding", Fields::list)?.map(recording);
-        let sampling = Sampling {
-            size: fields.count("size")?,
-            given: sources.split_off(covariates.len()),
-            covariates: sources,
-            normal_count: normals.iter().copied().max().unwrap_or(0),
-            pool_ends: fields.optional("pool_ends", Fields::numbers)?.unwrap_or_default(),
-            unit_rows: fields.optional("unit_rows", Fields::columns)?.unwrap_or_default(),
-            missing: fields.numbers("missing")?,
-            recording: recording.transpose()?.unwrap_or_default(),
-        };
-        let parameters = Parameters::read(request.list("parameters")?)?;
-        Ok(Self { problem, code: request.text("model")?, parameters, sampling })
-    }
+/// A candidate as R stores it.
+struct Stored {
+    code: String,
+    class_count: usize,
+    parameter_count: usize,
+    one_class: f64,
+    competes: bool,
+    /// With its log-likelihood, and whether it converged.
+    fit: Option<(Stated, f64, bool)>,
+}
 
-    fn sampler(&self, data: &Data) -> Outcome<impl Fn(Stream) -> Outcome<Draw> + Sync> {
-        let model = self.problem.model(&self.code, data)?;
-        let mixture = self.parameters.mixture(&model.component);
-        Ok(move |stream: Stream| {
-            Ok(self.sampling.draw(&model, &mixture, &mut stream.generator())?)
+impl Stored {
+    fn read(fields: &Fields) -> Outcome<Self> {
+        let fit = |log_likelihood| {
+            Outcome::Ok((Stated::read(fields)?, log_likelihood, fields.flag("converged")?))
+        };
+        Ok(Self {
+            code: fields.text("model")?,
+            class_count: fields.count("classes")?,
+            parameter_count: fields.count("npar")?,
+            one_class: fields.numbers("one_class_loglik")?[0],
+            competes: fields.optional("competes", Fields::flag)?.unwrap_or(true),
+            fit: fields.optional("loglik", Fields::number)?.map(fit).transpose()?,
         })
     }
 }
 
-/// The scales of a rounding whose steps pass through each variable's `anchor`.
-fn recording(fields: &Fields) -> Outcome<Vec<Option<Scale>>> {
-    let scale = |(rounding, &anchor): (Option<_>, &f64)| {
-        rounding.is_some().then(|| Scale::measure(vec![(anchor, 1.0)], rounding))
-    };
-    Ok(problem::rounding(fields)?.into_iter().zip(fields.numbers("anchor")?).map(scale).collect())
+fn sources<'a>(fields: &'a Fields, name: &str) -> Outcome<Vec<Source<'a>>> {
+    fields.lists(name)?.into_iter().map(source).collect()
 }
 
-fn layout(fields: &Fields) -> Outcome<Layout> {
-    let positions = |name| -> Outcome<Vec<usize>> {
-        Ok(fields.counts(name)?.iter().map(|at| at - 1).collect())
-    };
+fn layout(fields: &Fields) -> Outcome<Layout<'_>> {
+    let one = |name| fields.optional(name, Fields::list)?.map(source).transpose();
     let rounding = fields.optional("rounding", Fields::list)?.map(problem::rounding);
     Ok(Layout {
-        indicators: positions("columns")?,
-        given: positions("given")?,
-        covariates: positions("covariates")?,
-        labels: positions("labels")?.pop(),
-        is_raw: fields.flag("raw")?,
+        indicators: sources(fields, "columns")?,
+        given: sources(fields, "given")?,
+        covariates: sources(fields, "covariates")?,
+        labels: one("labels")?,
+        units: one("units")?,
+        clusters: one("clusters")?,
+        weights: one("weights")?,
+        has_frequencies: fields.is_set("frequencies")?,
+        is_raw: fields.is_set("raw")?,
         rounding: rounding.transpose()?.unwrap_or_default(),
+    })
+}
+
+fn analysis(fields: &Fields) -> Outcome<Analysis> {
+    let bootstrap = |own: &Fields| {
+        let (replicates, level) = (own.count("replicates")?, own.number("level")?);
+        Outcome::Ok(Bootstrap { replicates, level, keeps_shape: own.flag("keeps_shape")? })
+    };
+    Ok(Analysis {
+        true_class_count: fields.optional("true_class_count", Fields::count)?,
+        wants_estimates: fields.flag("wants_estimates")?,
+        errors: fields.optional("errors", crate::inference::errors)?,
+        bootstrap: fields.optional("bootstrap", Fields::list)?.map(bootstrap).transpose()?,
     })
 }
 
@@ -156,149 +180,144 @@ trait Analyse: Sync {
     fn run(
         &self,
         rows: (&Input, &Data),
-        true_classes: &[usize],
+        sample: &Sample,
         stream: Stream,
         monitor: &Monitor,
-    ) -> Outcome<Row>;
+    ) -> Outcome<Kept>;
 }
 
-/// The request that a fitting function made for a pilot sample, and what to keep of its result.
-struct Analysis<'a, F: Family> {
-    problem: Problem<'a, F>,
-    codes: Vec<String>,
-    class_counts: Vec<usize>,
-    settings: latentmix_core::search::Settings,
-    /// The candidates among which BIC picks the one to estimate from, counted from 1.
-    targets: Vec<usize>,
-    true_class_count: usize,
-    errors: Option<Errors>,
+/// An analysis that is free of data. A later step has the sources of its covariates and outcomes.
+struct Specified<'a, F: Family> {
+    spec: Spec<F>,
+    grid: Grid,
+    analysis: Analysis,
+    later_step: Option<(Outline, [Vec<Source<'a>>; 2])>,
 }
 
-fn read_analysis<'a, F: Family>(fields: &'a Fields) -> Outcome<Box<dyn Analyse + 'a>> {
-    let errors = Errors {
-        is_full: fields.flag("wants_covariances")?,
-        is_expected: fields.flag("is_expected")?,
+fn read_specified<'a, F: Family>(fields: &'a Fields) -> Outcome<Box<dyn Analyse + 'a>> {
+    let later_step = |plan| {
+        Outcome::Ok((
+            Outline::read(plan)?,
+            [sources(plan, "covariates")?, sources(plan, "outcomes")?],
+        ))
     };
-    Ok(Box::new(Analysis {
-        problem: Problem::<F>::new(fields)?,
-        codes: fields.texts("models")?,
-        class_counts: fields.counts("classes")?,
-        settings: problem::search_settings(fields)?,
-        targets: fields.counts("targets")?,
-        true_class_count: fields.count("true_classes")?,
-        errors: fields.flag("wants_errors")?.then_some(errors),
+    Ok(Box::new(Specified {
+        spec: problem::spec::<F>(fields)?,
+        grid: problem::grid(fields)?,
+        analysis: analysis(fields)?,
+        later_step: fields.optional("plan", Fields::list)?.map(later_step).transpose()?,
     }))
 }
 
-impl<F: Family> Analyse for Analysis<'_, F> {
+impl<F: Family> Analyse for Specified<'_, F> {
     fn run(
         &self,
         (input, data): (&Input, &Data),
-        true_classes: &[usize],
+        sample: &Sample,
         stream: Stream,
         monitor: &Monitor,
-    ) -> Outcome<Row> {
-        let models = self.codes.iter().map(|code| self.problem.model(code, data));
-        let models = models.collect::<Outcome<Vec<_>>>()?;
-        let found = F::fit(&models, &self.class_counts, self.settings, stream, monitor);
-        let per_model = self.class_counts.len();
-        let (mut npar, mut loglik, mut entropy) = (Vec::new(), Vec::new(), Vec::new());
-        for (at, outcome) in found.iter().enumerate() {
-            let (model, fit) = (&models[at / per_model], outcome.fit.as_ref().ok());
-            npar.push(model.parameter_count(self.class_counts[at % per_model]) as f64);
-            loglik.push(fit.map_or(f64::NAN, Fit::log_likelihood));
-            entropy.push(match fit {
-                Some(fit) if fit.mixture.class_count() > 1 => {
-                    Classification::new(model, &fit.mixture, monitor)
-                        .map_or(f64::NAN, |c| c.entropy)
-                }
-                _ => 0.0,
-            });
-        }
-        let bic = |at: usize| data.bic(loglik[at], npar[at] as usize);
-        let competes: Vec<bool> = found.iter().map(|own| own.competes && own.fit.is_ok()).collect();
-        let has_rival = self.targets.iter().any(|at| competes[at - 1]);
-        let targets =
-            || self.targets.iter().map(|at| at - 1).filter(|&at| competes[at] || !has_rival);
-        let lowest = targets().map(bic).fold(f64::INFINITY, f64::min);
-        let target = targets().find(|&at| bic(at) <= lowest + TIED).unwrap_or(self.targets[0] - 1);
-        let model = &models[target / per_model];
-        let estimates = found[target].fit.clone().and_then(|mut fit| {
-            if fit.mixture.class_count() == self.true_class_count {
-                align_with_truth(model, &mut fit.mixture, true_classes, monitor)?;
-            }
-            let errors = self.errors.map(|errors| (input, errors));
-            Ok(Estimates::new(model, &fit, errors, monitor))
+    ) -> Outcome<Kept> {
+        let adapted = self.spec.for_sample(input);
+        let fitted =
+            adapted.as_ref().unwrap_or(&self.spec).estimate(&self.grid, data, stream, monitor)?;
+        let take =
+            |sources: &Vec<Source>| Vec::from_iter(sources.iter().map(|own| own.column(sample)));
+        let later = self
+            .later_step
+            .as_ref()
+            .map(|(outline, sources)| (outline, sources.each_ref().map(take)));
+        let plan = later.as_ref().map(|(outline, [covariates, outcomes])| {
+            outline.with(slices(covariates), slices(outcomes))
         });
-        Ok(Row { size: data.total_weight(), npar, loglik, entropy, competes, target, estimates })
+        Ok(Kept::new(
+            &self.analysis,
+            &fitted,
+            (input, &sample.classes),
+            plan.as_ref(),
+            stream,
+            monitor,
+        ))
     }
 }
 
-/// One analysis of one sample. The vectors have a value for each candidate.
-struct Row {
-    size: f64,
-    npar: Vec<f64>,
-    loglik: Vec<f64>,
-    entropy: Vec<f64>,
-    competes: Vec<bool>,
-    target: usize,
-    estimates: std::result::Result<Estimates, Collapse>,
-}
-
-struct Estimates {
-    converged: bool,
+/// A row of any family.
+struct Kept {
+    code: String,
+    class_count: usize,
+    choices: Vec<Option<usize>>,
+    /// The log-likelihood, and whether the fit converged.
+    result: std::result::Result<(f64, bool), Collapse>,
+    entropy: f64,
     is_proper: bool,
-    packed: Vec<f64>,
-    variances: Vec<f64>,
-    parameters: Parameters,
+    parameters: Option<Parameters>,
+    estimates: [Vec<f64>; 2],
+    later_step: Option<std::result::Result<[Vec<f64>; 2], Obstacle>>,
 }
 
-impl Estimates {
+impl Kept {
     fn new<F: Family>(
-        model: &Model<F>,
-        fit: &Fit<F>,
-        errors: Option<(&Input, Errors)>,
+        analysis: &Analysis,
+        fitted: &Estimated<F>,
+        rows: (&Input, &[usize]),
+        plan: Option<&Plan>,
+        stream: Stream,
         monitor: &Monitor,
     ) -> Self {
-        // As R would hold them, which may put an estimate exactly on its bound.
-        let parameters = Parameters::of(&model.component, [&fit.mixture]);
-        let (mixture, mut packed) = (parameters.mixture(&model.component), Vec::new());
-        model.pack(&mixture, &mut packed);
-        let start = packed.len() - parameters.values.len();
-        packed[start..].copy_from_slice(&parameters.values);
-        let variances = errors.and_then(|errors| F::variances(model, &mixture, errors, monitor));
+        let row = analysis.row(fitted, rows, plan, stream, monitor);
+        let target = &fitted.candidates[row.target];
+        let end_to_end = |Related { parts, .. }| {
+            let values =
+                parts.iter().flat_map(|part: &Part| part.estimates.values.clone()).collect();
+            [values, parts.iter().flat_map(|part| part.estimates.variances()).collect()]
+        };
         Self {
-            converged: fit.converged,
-            is_proper: model.component.boundary(&fit.mixture.classes).is_empty(),
-            variances: variances.unwrap_or_else(|| vec![f64::NAN; packed.len()]),
-            packed,
-            parameters,
+            code: fitted.codes[target.model].clone(),
+            class_count: target.class_count,
+            choices: row.choices,
+            result: target
+                .result
+                .as_ref()
+                .map(|own| (own.fit.log_likelihood(), own.fit.converged))
+                .map_err(|why| *why),
+            entropy: row.entropy,
+            is_proper: row.is_proper,
+            parameters: row
+                .mixture
+                .map(|own| Parameters::of(&fitted.models[target.model].component, [&own])),
+            estimates: [row.estimates, row.variances],
+            later_step: row.later_step.map(|related| related.map(end_to_end)),
         }
     }
-}
 
-impl Row {
     /// R names all of a candidate's estimates from the `parameters` of the first.
     fn to_r(&self, with_parameters: bool) -> Robj {
         let mut fields = vec![
-            ("size", r!(self.size)),
-            ("npar", r!(&self.npar)),
-            ("loglik", r!(&self.loglik)),
-            ("soft_entropy", r!(&self.entropy)),
-            ("competes", self.competes.iter().copied().collect_robj()),
-            ("target", r!(self.target as i32 + 1)),
+            ("model", r!(&self.code)),
+            ("classes", r!(self.class_count as i32)),
+            (
+                "choices",
+                self.choices.iter().map(|count| count.map(|count| count as i32)).collect_robj(),
+            ),
         ];
-        match &self.estimates {
-            Err(collapse) => fields.push(("collapse", collapse_to_r(*collapse))),
-            Ok(estimates) => {
-                fields.extend([
-                    ("converged", r!(estimates.converged)),
-                    ("is_proper", r!(estimates.is_proper)),
-                    ("packed", r!(&estimates.packed)),
-                    ("variances", r!(&estimates.variances)),
-                ]);
-                fields.extend(with_parameters.then(|| ("parameters", estimates.parameters.to_r())));
+        match self.result {
+            Err(collapse) => fields.push(("collapse", collapse_to_r(collapse))),
+            Ok((log_likelihood, converged)) => fields.extend([
+                ("loglik", r!(log_likelihood)),
+                ("entropy", r!(or_na(self.entropy))),
+                ("converged", r!(converged)),
+                ("is_proper", r!(self.is_proper)),
+                ("estimate", r!(&self.estimates[0])),
+                ("variance", r!(&self.estimates[1])),
+            ]),
+        }
+        let parameters = self.parameters.as_ref().filter(|_| with_parameters);
+        fields.extend(parameters.map(|own| ("parameters", own.to_r())));
+        match &self.later_step {
+            Some(Ok([values, variances])) => {
+                fields.extend([("later_estimate", r!(values)), ("later_variance", r!(variances))])
             }
+            Some(Err(obstacle)) => fields.push(("obstacle", obstacle_to_r(*obstacle))),
+            None => {}
         }
         List::from_pairs(fields).into()
     }

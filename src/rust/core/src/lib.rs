@@ -1,17 +1,18 @@
 //! The numerical core of latentmix. It knows nothing of R.
 //!
-//! Every model is `P(y) = sum_k membership_k * component_k(y)`, and each part exists once:
+//! Every model is `P(y) = sum_k structure_k * component_k(y)`, and each part exists once:
 //!
 //! | Module | Job |
 //! |---|---|
+//! | [`spec`] | A model as plain data, its table of parameters, and its estimation |
 //! | [`data`] | Collapse equal rows into weights and lay them out for vector instructions |
 //! | [`component`] | What a family of class distributions provides, and the families |
 //! | [`latent`] | Intervals and warps between recorded values and a normal scale |
-//! | [`membership`] | Class probabilities before the indicators are seen |
-//! | [`model`] | The three above put together, and a point in their parameter space |
+//! | [`structure`] | From log-densities to class shares: proportions, logits and shared units |
+//! | [`model`] | Data, a component and a structure put together, and a point in their parameter space |
 //! | [`em`] | The accelerated, monotone EM driver |
 //! | [`search`] | Starts, the grid of models and class counts, canonical class order |
-//! | [`inference`] | Observed information and case scores |
+//! | [`inference`] | Covariance of the estimates, criteria, tests and later steps |
 //! | [`replicate`] | Simulate, refit, keep a row |
 
 pub mod component;
@@ -20,10 +21,13 @@ pub mod em;
 pub mod inference;
 pub mod latent;
 pub mod linalg;
-pub mod membership;
 pub mod model;
 pub mod monitor;
 pub mod random;
 pub mod replicate;
 pub mod search;
 pub mod simd;
+pub mod spec;
+pub mod structure;
+
+pub use faer::{Mat, MatRef};

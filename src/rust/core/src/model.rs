@@ -2,8 +2,7 @@
 
 use crate::component::{Collapse, Component};
 use crate::data::Data;
-use crate::membership::Membership;
-use crate::membership::logit::{self, Logit};
+use crate::structure::{self, Membership, Mixing, MixingMut, Structure};
 
 /// A class with less than half a row is empty.
 const SMALLEST_CLASS: f64 = 0.5;
@@ -16,8 +15,7 @@ pub struct Model<'a, C> {
     pub data: &'a Data,
     pub component: C,
     pub membership: Membership,
-    /// Where the data have covariates, this gives the class probabilities.
-    pub logit: Option<Logit>,
+    pub structure: Box<dyn Structure + 'a>,
 }
 
 pub struct Mixture<C: Component> {
@@ -47,6 +45,19 @@ impl<C: Component> Mixture<C> {
 
     pub fn class_count(&self) -> usize {
         self.classes.len()
+    }
+
+    pub fn mixing(&self) -> Mixing<'_> {
+        Mixing { proportions: &self.proportions, logits: &self.logits }
+    }
+
+    pub fn mixing_mut(&mut self) -> MixingMut<'_> {
+        MixingMut { proportions: &mut self.proportions, logits: &mut self.logits }
+    }
+
+    /// Where the component's packed coordinates begin.
+    pub fn mixing_length(&self) -> usize {
+        self.proportions.len() + self.logits.len()
     }
 
     pub fn sizes(&self, data: &Data) -> Vec<f64> {
@@ -89,14 +100,14 @@ impl<C: Component> Mixture<C> {
             self.logits.extend_from_slice(&before.logits[before.logits_of(from)]);
         }
         if !self.logits.is_empty() {
-            logit::rebase(&mut self.logits, before.logits_of(0).len());
+            structure::rebase(&mut self.logits, before.logits_of(0).len());
         }
     }
 }
 
 impl<'a, C: Component> Model<'a, C> {
     pub fn new(data: &'a Data, component: C, membership: Membership) -> Self {
-        Self { data, component, membership, logit: Logit::new(data.classified()) }
+        Self { data, component, membership, structure: structure::for_data(data, membership) }
     }
 
     pub fn for_data<'b>(&self, data: &'b Data) -> Model<'b, C> {
@@ -104,9 +115,7 @@ impl<'a, C: Component> Model<'a, C> {
     }
 
     pub fn parameter_count(&self, class_count: usize) -> usize {
-        let per_class = self.data.covariate_count().max(1);
-        self.component.parameter_count(class_count)
-            + per_class * self.membership.parameter_count(class_count)
+        self.component.parameter_count(class_count) + self.structure.parameter_count(class_count)
     }
 
     /// Counting those of the shape that this mixture has.
@@ -169,19 +178,7 @@ impl<'a, C: Component> Model<'a, C> {
         let total = self.data.total_weight();
         mixture.proportions.iter_mut().for_each(|proportion| *proportion *= total);
         self.component.constrain(&mut mixture.classes, &mixture.proportions, work)?;
-        self.membership.constrain(&mut mixture.proportions);
-        let count = self.data.covariate_count();
-        if mixture.logits.len() != count * mixture.class_count() {
-            mixture.logits = vec![0.0; count * mixture.class_count()];
-            for (class, proportion) in
-                mixture.logits.chunks_mut(count.max(1)).zip(&mixture.proportions)
-            {
-                class[0] = proportion.ln();
-            }
-        }
-        if count > 0 {
-            logit::rebase(&mut mixture.logits, count);
-        }
+        self.structure.constrain(mixture.mixing_mut());
         Ok(())
     }
 
@@ -198,29 +195,6 @@ impl<'a, C: Component> Model<'a, C> {
         mixture.proportions.copy_from_slice(proportions);
         mixture.logits.copy_from_slice(logits);
         self.component.unpack(classes, &mut mixture.classes);
-    }
-
-    /// Multiplies the start of a packed step by the complete-data information; for logits, by
-    /// its bound. Returns where the component's coordinates begin.
-    pub fn apply_membership_information(
-        &self,
-        sizes: &[f64],
-        step: &[f64],
-        out: &mut [f64],
-    ) -> usize {
-        let (width, total) = (sizes.len(), self.data.total_weight());
-        let end = width + width * self.data.covariate_count();
-        match &self.logit {
-            Some(logit) => {
-                out[..width].fill(0.0);
-                logit.apply_bound(&step[width..end], &mut out[width..end]);
-            }
-            None => {
-                let members = self.data.classified().total_weight();
-                (0..width).for_each(|k| out[k] = members * total * step[k] / sizes[k].max(1e-100))
-            }
-        }
-        end
     }
 }
 

@@ -2,21 +2,19 @@
 
 use super::Family;
 use crate::job::{Job, Outcome};
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, Stated};
 use crate::problem::Problem;
 use crate::read::Fields;
 use extendr_api::prelude::*;
 use latentmix_core::component::Component;
 use latentmix_core::component::auto::{Auto, Class, Measure};
-use latentmix_core::component::gaussian::{Normal, Strictness};
-use latentmix_core::data::Data;
+use latentmix_core::component::gaussian::Normal;
 use latentmix_core::latent::{End, Recording};
 use latentmix_core::linalg::Symmetric;
+use latentmix_core::model::{Mixture, Model};
 use rayon::prelude::*;
 
 impl Family for Auto {
-    type Settings = Vec<Measure>;
-
     fn settings(problem: &Fields) -> Outcome<Vec<Measure>> {
         let Some(family) = problem.optional("family", Fields::list)? else {
             return Ok(vec![Measure::Rounded; problem.columns("columns")?.len()]);
@@ -28,27 +26,12 @@ impl Family for Auto {
         family.lists("margins")?.into_iter().map(measure).collect()
     }
 
-    fn build(
-        measures: &Vec<Measure>,
-        code: &str,
-        strictness: Strictness,
-        data: &Data,
-    ) -> Outcome<Self> {
-        Ok(Self::new(code, measures.clone(), strictness, data)?)
-    }
-
-    fn blank_class(&self) -> Class {
-        Auto::blank_class(self)
-    }
-
     fn write_classes(&self, classes: &[Class], out: &mut Parameters) {
         if self.rounded(&classes[0]).is_none() {
             self.pack(classes, &mut out.values);
         }
         for class in classes {
-            out.push_moments(
-                &self.rounded(class).cloned().unwrap_or_else(|| Auto::moments(self, class)),
-            );
+            out.push_moments(&self.rounded(class).cloned().unwrap_or_else(|| self.moments(class)));
         }
     }
 
@@ -56,7 +39,7 @@ impl Family for Auto {
     fn read_classes(&self, parameters: &Parameters) -> Vec<Class> {
         let Parameters { proportions, values, means, covariances, .. } = parameters;
         if !values.is_empty() {
-            let mut classes = vec![Auto::blank_class(self); proportions.len()];
+            let mut classes = vec![self.blank_class(); proportions.len()];
             self.unpack(values, &mut classes);
             return classes;
         }
@@ -111,41 +94,25 @@ fn write_recording(own: Recording) -> List {
 /// How each of `columns` was recorded, where `counts` says how often each row occurred.
 pub fn recordings(request: &Fields, job: &Job) -> Outcome {
     let (columns, counts) = (request.columns("columns")?, request.numbers("counts")?);
-    let read = |column: &&[f64]| {
-        let rows = column.iter().copied().zip(counts.iter().copied());
-        let observed = rows.filter(|(value, count)| !value.is_nan() && *count > 0.0);
-        Recording::read(observed.collect(), counts.iter().sum())
-    };
+    let read = |column: &&[f64]| Recording::of_column(column, counts);
     let recordings: Vec<Recording> = job.run(|_| Ok(columns.par_iter().map(read).collect()))?;
     Ok(List::from_values(recordings.into_iter().map(write_recording)).into())
 }
 
-/// Calls `work` with the component and the classes of each of `fits`, which have a `model` and `parameters`.
-fn for_each_fit<T: Send>(
-    request: &Fields,
-    job: &Job,
-    work: impl Fn(&Auto, Vec<Class>) -> T + Sync,
-) -> Outcome<Vec<T>> {
-    let problem = Problem { strictness: Strictness::Off, ..Problem::<Auto>::new(request)? };
-    let read = |fit: &Fields| Ok((fit.text("model")?, Parameters::read(fit.list("parameters")?)?));
-    let fits = request.lists("fits")?.into_iter().map(read).collect::<Outcome<Vec<_>>>()?;
-    job.run(|_| {
-        let data = problem.data();
-        let of_fit = |(code, parameters): &(String, Parameters)| {
-            let component = problem.model(code, &data)?.component;
-            Ok(work(&component, component.read_classes(parameters)))
-        };
-        fits.iter().map(of_fit).collect()
-    })
-}
-
 /// Each fit's shape, its classes' latent `margins`, and its packed values without stray rows.
 pub fn describe(request: &Fields, job: &Job) -> Outcome {
-    let described = for_each_fit(request, job, |component, mut classes| {
-        let (description, mut values) = (component.describe(&classes), Vec::new());
-        classes.iter_mut().for_each(|class| class.shape = class.shape.without_strays());
-        component.pack(&classes, &mut values);
-        (description, values)
+    let problem = Problem::<Auto>::unguarded(request)?;
+    let fits = request.lists("fits")?.into_iter().map(Stated::read).collect::<Outcome<Vec<_>>>()?;
+    let described = job.run(|_| {
+        let data = problem.data();
+        let describe = |fit: &Stated| {
+            let (Model { component, .. }, Mixture { mut classes, .. }) = problem.fit(fit, &data)?;
+            let (description, mut values) = (component.describe(&classes), Vec::new());
+            classes.iter_mut().for_each(|class| class.shape = class.shape.without_strays());
+            component.pack(&classes, &mut values);
+            Ok((description, values))
+        };
+        fits.iter().map(describe).collect::<Outcome<Vec<_>>>()
     })?;
     let to_r = |(own, values): (latentmix_core::component::auto::Description, Vec<f64>)| {
         list!(
@@ -159,14 +126,4 @@ pub fn describe(request: &Fields, job: &Job) -> Outcome {
         )
     };
     Ok(List::from_values(described.into_iter().map(to_r)).into())
-}
-
-/// For each fit, what each class reports or, with `slopes`, the derivatives of that.
-pub fn report(request: &Fields, job: &Job) -> Outcome {
-    let wants_slopes = request.flag("slopes")?;
-    let reports = for_each_fit(request, job, |component, classes| match wants_slopes {
-        true => classes.par_iter().map(|class| component.report_slopes(class).concat()).collect(),
-        false => component.reports(classes),
-    })?;
-    Ok(List::from_values(reports.into_iter().map(List::from_values)).into())
 }

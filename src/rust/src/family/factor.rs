@@ -1,26 +1,18 @@
 //! The factor family, and the tasks that only it has. `R/factor-tables.R` describes the fields.
 
-use super::{Errors, Family};
+use super::Family;
 use crate::job::{Failure, Job, Outcome};
 use crate::parameters::Parameters;
 use crate::problem::Problem;
 use crate::read::Fields;
 use extendr_api::prelude::*;
+use latentmix_core::component::Component;
 use latentmix_core::component::factor::{
     self, Class, Estimator, Factor, Options, Slot, Specification, Table,
 };
-use latentmix_core::component::gaussian::{Normal, Strictness};
-use latentmix_core::data::{Data, Input};
-use latentmix_core::model::{Mixture, Model};
-use latentmix_core::monitor::Monitor;
-use latentmix_core::random::Stream;
-use latentmix_core::replicate::study::robust_variances;
-use latentmix_core::search;
 use std::sync::Arc;
 
 impl Family for Factor {
-    type Settings = Arc<Specification>;
-
     fn settings(problem: &Fields) -> Outcome<Self::Settings> {
         let family = problem.list("family")?;
         let (indicators, nodes, given) =
@@ -50,21 +42,9 @@ impl Family for Factor {
         Ok(Arc::new(Specification::new([indicators, nodes, given], slots, tables, options)))
     }
 
-    fn build(
-        settings: &Self::Settings,
-        _: &str,
-        strictness: Strictness,
-        data: &Data,
-    ) -> Outcome<Self> {
-        Ok(Self::new(Arc::clone(settings), strictness, data))
-    }
-
-    fn blank_class(&self) -> Class {
-        vec![0.0; self.specification().slots.len()].into()
-    }
-
-    fn moments(&self, class: &Class) -> Option<Normal> {
-        Some(self.marginal(class))
+    fn write_classes(&self, classes: &[Class], out: &mut Parameters) {
+        self.pack(classes, &mut out.values);
+        classes.iter().for_each(|class| out.push_moments(&self.marginal(class)));
     }
 
     fn read_classes(&self, parameters: &Parameters) -> Vec<Class> {
@@ -73,38 +53,6 @@ impl Family for Factor {
             .chunks_exact(self.specification().slots.len())
             .map(|values| self.completed(values))
             .collect()
-    }
-
-    fn boundary(&self, classes: &[Class]) -> Vec<usize> {
-        self.improper_variances(classes)
-    }
-
-    fn variances(
-        model: &Model<Self>,
-        mixture: &Mixture<Self>,
-        (input, errors): (&Input, Errors),
-        monitor: &Monitor,
-    ) -> Option<Vec<f64>> {
-        let estimator = model.component.specification().options.estimator;
-        if errors.is_expected || matches!(estimator, Estimator::LeastSquares) {
-            let rows = (!errors.is_expected).then_some(model.data);
-            let of_slots = model.component.moment_variances(&mixture.classes, rows)?;
-            return Some([vec![0.0; mixture.proportions.len()], of_slots].concat());
-        }
-        robust_variances(model, mixture, (input, errors.is_full), monitor)
-    }
-
-    fn fit(
-        models: &[Model<Self>],
-        class_counts: &[usize],
-        settings: search::Settings,
-        stream: Stream,
-        monitor: &Monitor,
-    ) -> Vec<search::Outcome<Self>> {
-        if models[0].component.specification().options.is_grouped {
-            return vec![Self::fit_groups(&models[0], settings.starts, settings.control, monitor)];
-        }
-        search::search(models, class_counts, settings, stream, monitor)
     }
 }
 

@@ -2,7 +2,7 @@
 
 pub mod auto;
 pub mod factor;
-mod independent;
+pub mod independent;
 mod normal;
 mod regression;
 mod skewed;
@@ -12,36 +12,11 @@ pub use normal::is_nested;
 use crate::job::Outcome;
 use crate::parameters::Parameters;
 use crate::read::Fields;
-use latentmix_core::component::gaussian::{Normal, Strictness};
-use latentmix_core::component::{Scored, Searchable};
-use latentmix_core::data::{Data, Input};
-use latentmix_core::model::{Mixture, Model};
-use latentmix_core::monitor::Monitor;
-use latentmix_core::random::Stream;
-use latentmix_core::replicate::study::robust_variances;
-use latentmix_core::search;
+use latentmix_core::spec;
 
-pub trait Family: Searchable + Scored + 'static {
-    /// What a problem says about the family, in a form that can go to another thread.
-    type Settings: Sync;
-
+pub trait Family: spec::Family {
+    /// From the problem's `family`.
     fn settings(problem: &Fields) -> Outcome<Self::Settings>;
-
-    /// The component for the model that R calls `code`.
-    fn build(
-        settings: &Self::Settings,
-        code: &str,
-        strictness: Strictness,
-        data: &Data,
-    ) -> Outcome<Self>;
-
-    /// A class of the right shape, to unpack into.
-    fn blank_class(&self) -> Self::Class;
-
-    /// The indicators' mean and covariance in a class, unless R works them out.
-    fn moments(&self, _class: &Self::Class) -> Option<Normal> {
-        None
-    }
 
     fn read_classes(&self, parameters: &Parameters) -> Vec<Self::Class> {
         let mut classes = vec![self.blank_class(); parameters.proportions.len()];
@@ -49,47 +24,10 @@ pub trait Family: Searchable + Scored + 'static {
         classes
     }
 
+    /// Where this gives no means and covariances, R works them out.
     fn write_classes(&self, classes: &[Self::Class], out: &mut Parameters) {
         self.pack(classes, &mut out.values);
-        classes
-            .iter()
-            .filter_map(|class| self.moments(class))
-            .for_each(|normal| out.push_moments(&normal));
     }
-
-    /// The packed coordinates that are at or beyond the edge of their range.
-    fn boundary(&self, _classes: &[Self::Class]) -> Vec<usize> {
-        Vec::new()
-    }
-
-    /// The best fit of each model and class count: see [`search::search`].
-    fn fit(
-        models: &[Model<Self>],
-        class_counts: &[usize],
-        settings: search::Settings,
-        stream: Stream,
-        monitor: &Monitor,
-    ) -> Vec<search::Outcome<Self>> {
-        search::search(models, class_counts, settings, stream, monitor)
-    }
-
-    /// For a study: the variances of the packed parameters, as `vcov()` gives them.
-    fn variances(
-        model: &Model<Self>,
-        mixture: &Mixture<Self>,
-        (input, errors): (&Input, Errors),
-        monitor: &Monitor,
-    ) -> Option<Vec<f64>> {
-        robust_variances(model, mixture, (input, errors.is_full), monitor)
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Errors {
-    /// The whole covariance matrix, for a family whose reported parameters are not its packed ones.
-    pub is_full: bool,
-    /// From normal theory, which only a confirmatory factor analysis offers.
-    pub is_expected: bool,
 }
 
 /// Calls `$function::<F>(...)`, where `F` is the family that the problem names.

@@ -5,42 +5,15 @@ use crate::job::Outcome;
 use crate::parameters::Parameters;
 use crate::read::Fields;
 use latentmix_core::component::gaussian::{
-    Constraint, Gaussian, Normal, Prior, Specification, Strictness, Target,
+    Constraint, Gaussian, Normal, Prior, Settings, Specification, Target,
 };
-use latentmix_core::data::Data;
 use latentmix_core::linalg::Symmetric;
 
-pub struct Settings {
-    /// With the code of the model that each is for.
-    priors: Vec<(String, Prior)>,
-    constraints: Vec<Constraint>,
-}
-
 impl Family for Gaussian {
-    type Settings = Settings;
-
     fn settings(problem: &Fields) -> Outcome<Settings> {
         let priors = problem.optional("priors", Fields::lists)?.unwrap_or_default();
         let priors = priors.iter().map(|fields| Ok((fields.text("model")?, prior(fields)?)));
         Ok(Settings { priors: priors.collect::<Outcome<_>>()?, constraints: constraints(problem)? })
-    }
-
-    fn build(
-        settings: &Settings,
-        code: &str,
-        strictness: Strictness,
-        data: &Data,
-    ) -> Outcome<Self> {
-        let priors = settings.priors.iter().filter(|(model, _)| model == code);
-        let mut specification = Specification::named(code, data.variable_count())?;
-        specification.constraints.extend_from_slice(&settings.constraints);
-        specification.strictness = strictness;
-        specification.priors = priors.map(|(_, prior)| prior.clone()).collect();
-        Ok(Self::new(specification, data))
-    }
-
-    fn blank_class(&self) -> Normal {
-        self.class(vec![0.0; self.dim()], &Symmetric::zeros(self.dim(), true))
     }
 
     fn read_classes(&self, parameters: &Parameters) -> Vec<Normal> {

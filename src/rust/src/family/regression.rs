@@ -3,13 +3,9 @@
 use super::Family;
 use crate::job::Outcome;
 use crate::read::Fields;
-use latentmix_core::component::gaussian::Strictness;
-use latentmix_core::component::regression::{self, Design, Line, Regression, Specification};
-use latentmix_core::data::Data;
+use latentmix_core::component::regression::{self, Design, Regression};
 
 impl Family for Regression {
-    type Settings = (regression::Outcome, Design);
-
     fn settings(problem: &Fields) -> Outcome<Self::Settings> {
         let family = problem.list("family")?;
         let outcome = match family.text("distribution")?.as_str() {
@@ -27,19 +23,5 @@ impl Family for Regression {
                 .collect(),
         };
         Ok((outcome, design))
-    }
-
-    fn build(
-        (outcome, design): &Self::Settings,
-        code: &str,
-        strictness: Strictness,
-        data: &Data,
-    ) -> Outcome<Self> {
-        let (outcome, design, has_equal_variance) = (*outcome, design.clone(), code == "E");
-        Ok(Self::new(Specification { outcome, design, has_equal_variance, strictness }, data))
-    }
-
-    fn blank_class(&self) -> Line {
-        Regression::blank_class(self)
     }
 }

@@ -4,31 +4,20 @@ use super::Family;
 use crate::job::Outcome;
 use crate::parameters::Parameters;
 use crate::read::Fields;
-use latentmix_core::component::gaussian::{Normal, Specification, Strictness};
+use latentmix_core::component::Component;
+use latentmix_core::component::gaussian::Normal;
 use latentmix_core::component::skewed::{Shape, Shaped, Skewed};
-use latentmix_core::data::Data;
 use latentmix_core::linalg::Symmetric;
 
 impl Family for Skewed {
-    type Settings = Shape;
-
     fn settings(problem: &Fields) -> Outcome<Shape> {
         let is_t = problem.list("family")?.text("distribution")? == "t";
         Ok(if is_t { Shape::Tail } else { Shape::Slant })
     }
 
-    fn build(shape: &Shape, code: &str, strictness: Strictness, data: &Data) -> Outcome<Self> {
-        let specification = Specification::named(code, data.variable_count())?;
-        Ok(Self::new(*shape, Specification { strictness, ..specification }, data))
-    }
-
-    fn blank_class(&self) -> Shaped {
-        Skewed::blank_class(self)
-    }
-
     /// Start values may be for several models at once, so they have whole scale matrices.
     fn read_classes(&self, parameters: &Parameters) -> Vec<Shaped> {
-        let blank = Skewed::blank_class(self);
+        let blank = self.blank_class();
         let dim = blank.normal.mean.len();
         let class = |packed: &[f64]| {
             let (normal, shape) = packed.split_at(packed.len() - blank.shape.len());

@@ -1,7 +1,8 @@
 //! What a family of class distributions must provide. Everything else is written against this.
 //!
 //! [`Component`] is what EM needs, [`Searchable`] adds start values and simulation, and
-//! [`Scored`] adds the derivatives behind standard errors.
+//! [`Scored`] adds the derivatives behind standard errors. The defaults suit classes that share
+//! no parameter and whose packed coordinates are all free.
 
 pub mod auto;
 pub mod factor;
@@ -11,11 +12,12 @@ pub mod regression;
 pub mod skewed;
 
 use crate::data::{Block, Data};
+use crate::linalg::{add_scaled, squared_distance};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Generator;
 use crate::simd::Tile;
-use pulp::Simd;
+use pulp::{Scalar, Simd};
 
 /// Why a solution is not admissible. Variables are counted from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, thiserror::Error)]
@@ -60,7 +62,14 @@ pub trait Component: Send + Sync + Sized {
 
     /// The same model for other rows.
     fn for_data(&self, data: &Data) -> Self;
-    fn parameter_count(&self, class_count: usize) -> usize;
+
+    /// A class of the right shape, to unpack into.
+    fn blank_class(&self) -> Self::Class;
+
+    fn parameter_count(&self, class_count: usize) -> usize {
+        class_count * packed(self, &[self.blank_class()]).len()
+    }
+
     /// The parameters that these classes have beyond those, where the family chooses its own
     /// shape. Its [`Self::log_prior`] is then what BIC charges for them.
     fn chosen_parameter_count(&self, _classes: &[Self::Class]) -> usize {
@@ -81,7 +90,7 @@ pub trait Component: Send + Sync + Sized {
     ) -> Result<f64, Collapse>;
 
     /// Makes every later pass with this workspace give whole log-densities.
-    fn keep_shared_term(&self, work: &mut Self::Workspace);
+    fn keep_shared_term(&self, _work: &mut Self::Workspace) {}
 
     fn log_densities<S: Simd>(
         &self,
@@ -121,10 +130,12 @@ pub trait Component: Send + Sync + Sized {
     /// allows. Classes that it already allows stay as they are.
     fn constrain(
         &self,
-        classes: &mut [Self::Class],
-        sizes: &[f64],
-        work: &mut Self::Workspace,
-    ) -> Result<(), Collapse>;
+        _classes: &mut [Self::Class],
+        _sizes: &[f64],
+        _work: &mut Self::Workspace,
+    ) -> Result<(), Collapse> {
+        Ok(())
+    }
 
     /// The rest of an M-step, given each class's unconstrained estimate.
     fn maximize_from(
@@ -170,7 +181,15 @@ pub trait Component: Send + Sync + Sized {
     }
 
     /// The checks on a finished solution that are too slow or too strict for every iteration.
-    fn check(&self, classes: &[Self::Class], sizes: &[f64]) -> Result<(), Collapse>;
+    fn check(&self, _classes: &[Self::Class], _sizes: &[f64]) -> Result<(), Collapse> {
+        Ok(())
+    }
+}
+
+fn packed<C: Component>(component: &C, classes: &[C::Class]) -> Vec<f64> {
+    let mut values = Vec::new();
+    component.pack(classes, &mut values);
+    values
 }
 
 pub trait Searchable: Component {
@@ -179,19 +198,27 @@ pub trait Searchable: Component {
     const CHOOSES_SHAPE: bool = false;
 
     /// Keys the random streams, so it must tell the models of a grid apart.
-    fn name(&self) -> String;
+    fn name(&self) -> String {
+        String::new()
+    }
 
     /// Whether `other` is this model with constraints lifted.
-    fn is_nested_in(&self, other: &Self) -> bool;
+    fn is_nested_in(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
 
     /// Whether constraints tell the classes apart, so that they must keep their numbers.
-    fn has_numbered_classes(&self) -> bool;
+    fn has_numbered_classes(&self) -> bool {
+        false
+    }
 
     /// A class's position on each variable, free of units.
     fn profile(&self, class: &Self::Class) -> Vec<f64>;
 
     /// How unlike two classes are; 0 for equal ones.
-    fn divergence(&self, pair: [&Self::Class; 2]) -> f64;
+    fn divergence(&self, [a, b]: [&Self::Class; 2]) -> f64 {
+        squared_distance(&self.profile(a), &self.profile(b))
+    }
 
     /// Where one class alone has several maxima, or needs a start of its own kind: the starts, each
     /// of which is climbed to its end.
@@ -206,7 +233,13 @@ pub trait Searchable: Component {
     fn split(&self, class: &Self::Class, rng: &mut Generator) -> [Self::Class; 2];
 
     /// One class that resembles two together; the first has `share` of their weight.
-    fn merge(&self, pair: [&Self::Class; 2], share: f64) -> Self::Class;
+    fn merge(&self, pair: [&Self::Class; 2], share: f64) -> Self::Class {
+        let [first, second] = pair.map(|class| packed(self, std::slice::from_ref(class)));
+        let mean: Vec<f64> = first.iter().zip(second).map(|(a, b)| b + share * (a - b)).collect();
+        let mut merged = pair[0].clone();
+        self.unpack(&mean, std::slice::from_mut(&mut merged));
+        merged
+    }
 
     /// Starts at a maximum with other shapes that may have a lower BIC, the likeliest first.
     fn reshaped(
@@ -255,7 +288,9 @@ pub type Tangent = Vec<(usize, f64)>;
 pub trait Scored: Component {
     /// A direction for each free parameter. They are laid out at `estimate` and carried to the
     /// nearby `at`, where a move along one must leave it and all later ones within the model.
-    fn tangents(&self, estimate: &[Self::Class], at: &[Self::Class]) -> Vec<Tangent>;
+    fn tangents(&self, estimate: &[Self::Class], _at: &[Self::Class]) -> Vec<Tangent> {
+        (0..packed(self, estimate).len()).map(|slot| vec![(slot, 1.0)]).collect()
+    }
 
     /// The packed gradient of the log-likelihood, from a pass at `classes`.
     fn gradient(
@@ -268,13 +303,40 @@ pub trait Scored: Component {
     );
 
     /// Adds to `out` the packed gradient of each class's log-density at a stored row, times its
-    /// share. The workspace keeps the shared term and is prepared for `classes`.
+    /// share, which may be negative. The workspace keeps the shared term and is prepared for
+    /// `classes`. The default runs the pass's kernels on a block that holds the one row.
     fn add_case_score(
         &self,
-        row: (&Data, usize),
+        (data, row): (&Data, usize),
         shares: &[f64],
-        prepared: (&[Self::Class], &Self::Workspace),
+        classes: &[Self::Class],
+        work: &mut Self::Workspace,
         scratch: &mut Self::Scratch,
         out: &mut [f64],
-    );
+    ) {
+        let values: Vec<f64> = data.centered_row(row).flat_map(|value| [value; 2]).collect();
+        let block = Block {
+            rows: row..row + 1,
+            padded_rows: 2,
+            missing: data.missing(row),
+            values: &values,
+            weights: Some(&[1.0, 0.0]),
+            labels: None,
+            covariates: &[],
+        };
+        let mut tiles = vec![[0.0; 2]; shares.len()];
+        self.log_densities(Scalar, work, &block, scratch, &mut tiles);
+        tiles.iter_mut().zip(shares).for_each(|(tile, &share)| *tile = [share, 0.0]);
+        let (mut sums, mut own) = (vec![0.0; self.sum_count(classes.len())], out.to_vec());
+        self.accumulate(
+            Scalar,
+            work,
+            &block,
+            Shares { tiles: &tiles, sizes: shares },
+            scratch,
+            &mut sums,
+        );
+        self.gradient(&sums, shares, classes, work, &mut own);
+        add_scaled(out, 1.0, &own);
+    }
 }

@@ -95,8 +95,19 @@ impl Data {
         Some(shares)
     }
 
-    /// The number of rows that share a stored row's class by design.
-    pub fn unit_length(&self, row: usize) -> f64 {
-        self.grouping().map_or(1.0, |grouping| grouping.lengths[self.unit_of(row)])
+    /// Visits the stored rows of a row of [`Self::classified`], with how often each occurs in it.
+    #[inline]
+    pub fn for_each_row_of(&self, case: usize, mut visit: impl FnMut(usize, f64)) {
+        let Some(Grouping { rows, repeats, .. }) = self.grouping() else { return visit(case, 1.0) };
+        rows[case].iter().for_each(|&row| visit(row as usize, repeats[row as usize]));
+    }
+
+    /// The same stored rows, with these weights on the rows of [`Self::classified`].
+    pub fn with_case_weights(&self, weights: &[f64]) -> Self {
+        let mut by_row = vec![0.0; self.row_count()];
+        for (case, weight) in weights.iter().enumerate() {
+            self.for_each_row_of(case, |row, repeats| by_row[row] = weight * repeats);
+        }
+        self.clone().with_weights(&by_row)
     }
 }

@@ -37,6 +37,10 @@ pub struct Input<'a> {
     /// The factor of each row's weight that belongs to its whole unit. The rest counts how often
     /// the row occurs in the unit.
     pub unit_weights: Option<&'a [f64]>,
+    /// Whether the weights count rows. Otherwise they are sampling weights.
+    pub has_frequencies: bool,
+    /// A code for each row's cluster.
+    pub clusters: Option<Vec<usize>>,
     /// Known classes counted from 1, with 0 for unknown.
     pub labels: Option<&'a [f64]>,
     /// The design matrix for class membership, beginning with its column of ones.
@@ -52,6 +56,15 @@ impl Input<'_> {
 
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// How often each row occurred: 0 if it cannot be used.
+    pub fn row_counts(&self) -> Vec<f64> {
+        let mut counts = vec![0.0; self.row_count()];
+        for row in self.usable_rows().into_iter().map(|row| row as usize) {
+            counts[row] = if self.has_frequencies { self.weight(row) } else { 1.0 };
+        }
+        counts
     }
 
     /// Each column's scale, from evenly spaced values that number less than twice `enough`.

@@ -3,20 +3,21 @@
 //!
 //! Sorting makes every result independent of the order of the input rows.
 
+mod cases;
 mod grouping;
 mod input;
 mod neighborhoods;
 mod sample;
 mod scale;
 mod sorting;
-mod units;
 
+pub use cases::{Case, Cases, cluster_factor};
 pub use grouping::Grouping;
 pub use input::Input;
 pub use neighborhoods::Neighborhood;
 pub use scale::{Level, MOST_RATING_POINTS, Rounding, Scale, distinct_levels, is_pile};
-pub use units::Units;
 
+use crate::inference::criteria::SampleSize;
 use crate::simd::{self, Table};
 use input::{Order, UNUSED};
 use pulp::Arch;
@@ -104,6 +105,11 @@ impl Data {
             if has_repeats { Order::Sorted } else { Order::AsGiven },
             simd::arch(),
         )
+    }
+
+    /// For complete rows that must keep their places.
+    pub fn as_given(input: &Input) -> Self {
+        Self::with_scales(input, input.scales(ROUGH_ROWS), Order::AsGiven, simd::arch())
     }
 
     fn with_scales(input: &Input, scales: Vec<Scale>, order: Order, arch: Arch) -> Self {
@@ -231,14 +237,12 @@ impl Data {
         (strays + 0.5).min(LARGEST_STRAY_SHARE * self.total_weight)
     }
 
-    /// What BIC asks of a parameter, in log-likelihood. Sampling weights inflate chance gains by
-    /// the design effect, and shrink the sample by it.
-    pub fn parameter_cost(&self) -> f64 {
-        0.5 * self.design_effect * (self.classified().total_weight() / self.design_effect).ln()
+    pub fn sample_size(&self) -> SampleSize {
+        SampleSize { cases: self.classified().total_weight(), design_effect: self.design_effect }
     }
 
     pub fn bic(&self, log_likelihood: f64, parameter_count: usize) -> f64 {
-        2.0 * (self.parameter_cost() * parameter_count as f64 - log_likelihood) / self.design_effect
+        self.sample_size().bic(log_likelihood, parameter_count as f64)
     }
 
     /// A component's own table of the stored rows, which is built once for all models of a grid.

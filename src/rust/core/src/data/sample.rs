@@ -60,7 +60,7 @@ impl Data {
             unit_weights: unit_weights.as_deref(),
             labels: labels.as_deref(),
             covariates: covariates.iter().map(Vec::as_slice).collect(),
-            rounding: Vec::new(),
+            ..Input::default()
         };
         Self::with_scales(&input, self.scales.clone(), Order::Sorted, self.arch)
     }

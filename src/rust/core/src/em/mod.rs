@@ -1,10 +1,8 @@
 //! The one EM driver. The likelihood never falls: an accelerated step is kept only if it rises.
 
 mod classification;
-mod classifier;
 mod pass;
 mod quasi_newton;
-mod units;
 
 pub use classification::Classification;
 pub use pass::{Pass, Results, RowPosterior};
@@ -15,6 +13,8 @@ use crate::model::{Mixture, Model, check_sizes};
 use crate::monitor::Monitor;
 pub(crate) use quasi_newton::{QuasiNewton, Slope};
 
+/// Log-likelihoods this close are the same maximum.
+pub const SAME_MAXIMUM: f64 = 0.005;
 /// Plain steps come first, while they are large and decide which maximum is climbed.
 const PLAIN_STEPS: usize = 2;
 /// How many shorter steps are tried when an accelerated one fails.
@@ -254,21 +254,19 @@ impl<'a, C: Component> Climber<'a, C> {
 
     /// An E-step and an M-step at `point.mixture`.
     fn visit(&mut self, point: &mut Point<C>) -> Result<(), Collapse> {
-        let Model { component, membership, logit, .. } = self.pass.model;
+        let Model { component, structure, .. } = self.pass.model;
         let log_likelihood = self.pass.expect(&point.mixture)?;
         point.log_prior = component.log_prior(&point.mixture.classes, &mut self.pass.work);
         point.objective = log_likelihood + point.log_prior;
         self.iterations += 1;
-        let Results { sizes, members, sums, logit: logit_pass, work } = self.pass.results();
-        check_sizes(&members[..point.mixture.class_count()])?;
+        let Results { sizes, cases, sums, work } = self.pass.results();
+        // A class with nothing to estimate may be empty.
+        if !sums.is_empty() {
+            check_sizes(&cases.sizes[..point.mixture.class_count()])?;
+        }
         component.maximize(sums, sizes, &point.mixture.classes, &mut point.next.classes, work)?;
         point.sizes.copy_from_slice(sizes);
-        point.next.proportions.copy_from_slice(members);
-        membership.constrain(&mut point.next.proportions);
-        if let (Some(logit), Some(pass)) = (logit, logit_pass) {
-            logit.maximize(&pass.gradient, &point.mixture.logits, &mut point.next.logits);
-            point.mixture.proportions.copy_from_slice(&point.next.proportions);
-        }
+        structure.maximize(cases, point.mixture.mixing_mut(), point.next.mixing_mut());
         if self.wants_slopes {
             self.measure_slope(point);
         }
@@ -282,21 +280,9 @@ impl<'a, C: Component> Climber<'a, C> {
         model.pack(&point.next, em_step);
         add_scaled(em_step, -1.0, position);
         gradient.resize(position.len(), 0.0);
-        let end = model.apply_membership_information(&point.sizes, em_step, gradient);
+        let (end, results) = (point.mixture.mixing_length(), self.pass.results());
+        model.structure.slope(results.cases, &mut em_step[..end], &mut gradient[..end]);
         let (step, out) = (&em_step[end..], &mut gradient[end..]);
-        model.component.step_gradient(&point.sizes, step, out, &mut self.pass.work);
-        let Results { sizes, members, logit: logit_pass, .. } = self.pass.results();
-        if model.data.grouping().is_some() {
-            // The proportions' information comes from each class's units, not from its rows.
-            let per_row = model.data.classified().total_weight() / model.data.total_weight();
-            for ((gradient, size), members) in gradient.iter_mut().zip(sizes).zip(members) {
-                *gradient *= per_row * size / members;
-            }
-        }
-        if let (Some(logit), Some(pass)) = (&model.logit, logit_pass) {
-            let logits = point.sizes.len()..point.sizes.len() + pass.gradient.len();
-            logit.newton_step(pass, &mut em_step[logits.clone()]);
-            gradient[logits].copy_from_slice(&pass.gradient);
-        }
+        model.component.step_gradient(&point.sizes, step, out, results.work);
     }
 }

@@ -1,14 +1,15 @@
 //! The E-step: log-densities, posteriors and sufficient statistics in one pass, block by block.
+//!
+//! Where the structure links rows, it needs all their densities before it can give any shares.
+//! The pass then has two sweeps, and each block keeps its scratch from the first to the second.
 
-use super::classifier::{Classifier, Prior};
-use super::units::UnitPass;
 use crate::component::{Collapse, Component, Shares};
 use crate::data::Block;
 use crate::linalg::add_scaled;
-use crate::membership::logit::LogitPass;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::simd;
+use crate::structure::Tally;
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -19,32 +20,40 @@ use std::ops::Range;
 const WORK_PER_SHARD: usize = 400_000;
 const FEWEST_BLOCKS_PER_SHARD: usize = 2;
 const MOST_SHARDS: usize = 32;
+/// This bounds the memory. Further blocks are evaluated again, which by then costs no more than
+/// to fetch their scratch.
+const MOST_KEPT_BLOCKS: usize = 1024;
 
 /// Working space for passes at one class count.
 pub struct Pass<'a, C: Component> {
     pub model: &'a Model<'a, C>,
     pub work: C::Workspace,
     monitor: &'a Monitor,
-    log_proportions: Vec<f64>,
     shards: Vec<Shard<C>>,
-    units: Option<UnitPass<'a>>,
+    links: Option<Links>,
 }
 
 struct Shard<C: Component> {
     blocks: Range<usize>,
-    classifier: Classifier,
-    scratch: C::Scratch,
+    tally: Tally,
+    /// The last serves every block that has none of its own.
+    scratches: Vec<C::Scratch>,
     sums: Vec<f64>,
+}
+
+/// What lies between the two sweeps.
+struct Links {
+    /// `[row][class]`: log-densities, and then posteriors.
+    values: Vec<f64>,
+    cases: Tally,
 }
 
 /// What a pass gathered, and the workspace for the M-step.
 pub struct Results<'a, C: Component> {
     /// The rows in each class.
     pub sizes: &'a [f64],
-    /// The units in each class, where rows share their class; otherwise `sizes`.
-    pub members: &'a [f64],
+    pub cases: &'a Tally,
     pub sums: &'a [f64],
-    pub logit: Option<&'a mut LogitPass>,
     pub work: &'a mut C::Workspace,
 }
 
@@ -59,23 +68,29 @@ pub struct RowPosterior<'a> {
 
 impl<'a, C: Component> Pass<'a, C> {
     pub fn new(model: &'a Model<'a, C>, class_count: usize, monitor: &'a Monitor) -> Self {
-        let (data, width) = (model.data, model.membership.width(class_count));
-        let work = model.component.workspace(class_count, width);
-        let block_count = data.block_count();
+        let Model { data, component, structure, membership } = model;
+        let (width, block_count) = (membership.width(class_count), data.block_count());
         let worthwhile = model.pass_work(class_count) / WORK_PER_SHARD;
         let possible = block_count / FEWEST_BLOCKS_PER_SHARD;
         // A power of two divides evenly among the usual numbers of threads.
         let shard_count = 1 << worthwhile.min(possible).clamp(1, MOST_SHARDS).ilog2();
-        let shard = |index| Shard {
-            blocks: index * block_count / shard_count..(index + 1) * block_count / shard_count,
-            classifier: Classifier::new(data, model.logit.as_ref(), width),
-            scratch: model.component.scratch(data, class_count),
-            sums: vec![0.0; model.component.sum_count(class_count)],
+        let links = structure.links_rows().then(|| Links {
+            values: vec![0.0; data.row_count() * width],
+            cases: structure.tally(data.classified(), width),
+        });
+        let kept = if links.is_some() { MOST_KEPT_BLOCKS / shard_count } else { 1 };
+        let shard = |index| {
+            let blocks = index * block_count / shard_count..(index + 1) * block_count / shard_count;
+            let scratches = 0..kept.min(blocks.len()).max(1);
+            Shard {
+                blocks,
+                tally: structure.tally(data, width),
+                scratches: scratches.map(|_| component.scratch(data, class_count)).collect(),
+                sums: vec![0.0; component.sum_count(class_count)],
+            }
         };
         let shards = (0..shard_count).map(shard).collect();
-        let units =
-            data.grouping().map(|grouping| UnitPass::new(grouping, model.logit.as_ref(), width));
-        Self { model, work, monitor, log_proportions: vec![0.0; width], shards, units }
+        Self { model, work: component.workspace(class_count, width), monitor, shards, links }
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -83,49 +98,51 @@ impl<'a, C: Component> Pass<'a, C> {
     }
 
     pub fn results(&mut self) -> Results<'_, C> {
-        let Shard { classifier: Classifier { sizes, logit, .. }, sums, .. } = &mut self.shards[0];
-        let (members, logit) = match &mut self.units {
-            Some(UnitPass { classifier, .. }) => (&classifier.sizes, &mut classifier.logit),
-            None => (&*sizes, logit),
-        };
-        Results { sizes, members, sums, logit: logit.as_mut(), work: &mut self.work }
+        let Shard { tally, sums, .. } = &self.shards[0];
+        let cases = self.links.as_ref().map_or(tally, |links| &links.cases);
+        Results { sizes: &tally.sizes, cases, sums, work: &mut self.work }
     }
 
-    pub fn prepare(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
-        let of_rows = self.shards.iter_mut().map(|shard| &mut shard.classifier);
-        for classifier in of_rows.chain(self.units.as_mut().map(|units| &mut units.classifier)) {
-            classifier.begin(self.model.logit.as_ref(), &mixture.logits);
-        }
-        if self.model.logit.is_none() {
-            for (log, proportion) in self.log_proportions.iter_mut().zip(&mixture.proportions) {
-                *log = proportion.max(f64::MIN_POSITIVE).ln();
-            }
+    fn prepare(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
+        let of_rows = self.shards.iter_mut().map(|shard| &mut shard.tally);
+        for tally in of_rows.chain(self.links.as_mut().map(|links| &mut links.cases)) {
+            tally.clear();
+            self.model.structure.begin(mixture.mixing(), tally);
         }
         self.model.component.prepare(&mixture.classes, &mixture.proportions, &mut self.work)
+    }
+
+    /// The first sweep, if there is one.
+    fn link(&mut self) {
+        let Self { model, work, monitor, shards, links: Some(links) } = self else { return };
+        let (kernel, width) = (Kernel { model, work, monitor }, links.cases.sizes.len());
+        let (mut rest, mut parts) = (links.values.as_mut_slice(), Vec::new());
+        for shard in shards {
+            let rows: usize = shard.blocks.clone().map(|at| model.data.block(at).rows.len()).sum();
+            let own;
+            (own, rest) = rest.split_at_mut(rows * width);
+            parts.push((shard, own));
+        }
+        in_parallel(&mut parts, |(shard, values)| kernel.write_densities(shard, values));
+        model.structure.link(&mut links.values, &mut links.cases);
     }
 
     /// Gathers the sufficient statistics and returns the log-likelihood.
     pub fn expect(&mut self, mixture: &Mixture<C>) -> Result<f64, Collapse> {
         let shared_term = self.prepare(mixture)?;
-        let Self { model, work, monitor, log_proportions, shards, units } = self;
-        let kernel = Kernel { model, work, monitor, log_proportions };
-        if let Some(units) = units {
-            kernel.classify_units(units, &mut shards[0], None);
-        }
-        let (kernel, units) = (&kernel, units.as_ref());
-        let run =
-            |shard: &mut Shard<C>| model.data.arch().dispatch(Gather { kernel, units, shard });
-        match shards.as_mut_slice() {
-            [only] => run(only),
-            several => several.par_iter_mut().for_each(run),
-        }
+        self.link();
+        let Self { model, work, monitor, shards, links } = self;
+        let kernel = &Kernel { model, work, monitor };
+        let posteriors = links.as_ref().map(|links| links.values.as_slice());
+        in_parallel(shards, |shard| {
+            model.data.arch().dispatch(Gather { kernel, posteriors, shard })
+        });
         let (first, rest) = shards.split_at_mut(1);
         for shard in rest {
-            first[0].classifier.absorb(&shard.classifier);
+            first[0].tally.absorb(&shard.tally);
             add_scaled(&mut first[0].sums, 1.0, &shard.sums);
         }
-        Ok(shared_term
-            + units.map_or(&first[0].classifier, |units| &units.classifier).log_likelihood)
+        Ok(shared_term + self.results().cases.log_likelihood)
     }
 
     /// Shows each stored row's posterior to `visit`, in order.
@@ -136,30 +153,43 @@ impl<'a, C: Component> Pass<'a, C> {
     ) -> Result<(), Collapse> {
         self.model.component.keep_shared_term(&mut self.work);
         self.prepare(mixture)?;
-        let Self { model, work, monitor, log_proportions, shards, units } = self;
-        let kernel = Kernel { model, work, monitor, log_proportions };
-        let (data, shard) = (model.data, &mut shards[0]);
-        let ones = vec![1.0; data.block_rows().max(data.classified().block_rows())];
-        if let Some(units) = units {
-            kernel.classify_units(units, shard, Some(&ones));
-        }
-        let mut own = log_proportions.clone();
+        self.link();
+        let Self { model, work, monitor, shards, links } = self;
+        let (kernel, data, shard) = (Kernel { model, work, monitor }, model.data, &mut shards[0]);
+        let (ones, width) = (vec![1.0; data.block_rows()], mixture.proportions.len());
+        let mut own = vec![0.0; width];
         for index in (0..data.block_count()).take_while(|_| !monitor.is_cancelled()) {
             let block = Block { weights: Some(&ones), ..data.block(index) };
-            kernel.log_densities(&block, shard);
-            shard.classifier.classify(kernel.prior(), &block);
+            kernel.log_densities(&block, shard, 0);
+            model.structure.classify(&block, &mut shard.tally);
             for (at, row) in block.rows.clone().enumerate() {
-                own.iter_mut().zip(shard.classifier.table.row(at)).for_each(|(out, p)| *out = p);
+                own.iter_mut().zip(shard.tally.table.row(at)).for_each(|(out, p)| *out = p);
                 let posterior =
-                    units.as_ref().map_or(&own[..], |units| units.of_unit(data.unit_of(row)));
-                visit(RowPosterior {
-                    row,
-                    posterior,
-                    log_likelihood: shard.classifier.row_log_likelihood(at),
-                });
+                    links.as_ref().map_or(&own[..], |links| &links.values[row * width..][..width]);
+                let log_likelihood = shard.tally.row_log_likelihood(at);
+                visit(RowPosterior { row, posterior, log_likelihood });
             }
         }
         Ok(())
+    }
+
+    /// `[case][class]`, for the rows of [`Data::classified`](crate::data::Data::classified).
+    pub fn posteriors(&mut self, mixture: &Mixture<C>) -> Result<Vec<f64>, Collapse> {
+        let (data, width) = (self.model.data, mixture.proportions.len());
+        let mut posteriors = vec![0.0; data.classified().row_count() * width];
+        self.for_each_row(mixture, |row| {
+            let own = posteriors[data.unit_of(row.row) * width..].iter_mut();
+            own.zip(row.posterior).for_each(|(out, &share)| *out = share);
+        })?;
+        Ok(posteriors)
+    }
+}
+
+/// A lone task stays on this thread.
+fn in_parallel<T: Send>(tasks: &mut [T], run: impl Fn(&mut T) + Send + Sync) {
+    match tasks {
+        [only] => run(only),
+        several => several.par_iter_mut().for_each(run),
     }
 }
 
@@ -168,39 +198,42 @@ struct Kernel<'a, C: Component> {
     model: &'a Model<'a, C>,
     work: &'a C::Workspace,
     monitor: &'a Monitor,
-    log_proportions: &'a [f64],
 }
 
 impl<C: Component> Kernel<'_, C> {
-    fn prior(&self) -> Prior<'_> {
-        let Model { membership, logit, .. } = self.model;
-        Prior {
-            membership: *membership,
-            logit: logit.as_ref(),
-            log_proportions: self.log_proportions,
-        }
-    }
-
+    /// Into the shard's table, by way of its scratch number `kept`.
     #[inline(never)]
-    fn log_densities(&self, block: &Block, shard: &mut Shard<C>) {
-        self.model.data.arch().dispatch(Densities { kernel: self, shard, block });
+    fn log_densities(&self, block: &Block, shard: &mut Shard<C>, kept: usize) {
+        self.model.data.arch().dispatch(Densities { kernel: self, shard, block, kept });
     }
 
-    fn classify_units(&self, units: &mut UnitPass, shard: &mut Shard<C>, weights: Option<&[f64]>) {
-        let data = self.model.data;
-        units.clear();
-        for index in (0..data.block_count()).take_while(|_| !self.monitor.is_cancelled()) {
-            let block = data.block(index);
-            self.log_densities(&block, shard);
-            units.add_log_densities(&block, &shard.classifier.table);
+    fn write_densities(&self, shard: &mut Shard<C>, mut out: &mut [f64]) {
+        let blocks = shard.blocks.clone().take_while(|_| !self.monitor.is_cancelled());
+        for (place, index) in blocks.enumerate() {
+            let own;
+            let block = self.model.data.block(index);
+            self.log_densities(&block, shard, place.min(shard.scratches.len() - 1));
+            (own, out) = out.split_at_mut(block.rows.len() * shard.tally.sizes.len());
+            shard.tally.table.read_rows(own);
         }
-        units.classify(self.prior(), weights);
+    }
+
+    /// Fills the table with a block's rows of `posteriors`, times their weights.
+    fn write_shares(&self, block: &Block, posteriors: &[f64], tally: &mut Tally) {
+        let width = tally.sizes.len();
+        tally.table.first_rows_mut(block.padded_rows).fill(0.0);
+        for (at, row) in block.rows.clone().enumerate() {
+            let weight = block.weights.map_or(1.0, |weights| weights[at]);
+            let shares = tally.table.row_mut(at).zip(&posteriors[row * width..]);
+            shares.for_each(|(out, posterior)| *out = weight * posterior);
+        }
     }
 }
 
 struct Gather<'a, C: Component> {
     kernel: &'a Kernel<'a, C>,
-    units: Option<&'a UnitPass<'a>>,
+    /// From a first sweep.
+    posteriors: Option<&'a [f64]>,
     shard: &'a mut Shard<C>,
 }
 
@@ -209,24 +242,28 @@ impl<C: Component> WithSimd for Gather<'_, C> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { kernel, units, shard } = self;
+        let Self { kernel, posteriors, shard } = self;
+        let last = shard.scratches.len() - 1;
+        let has_all_kept = posteriors.is_some() && shard.blocks.len() == last + 1;
         shard.sums.fill(0.0);
-        for index in shard.blocks.clone() {
+        for (place, index) in shard.blocks.clone().enumerate() {
             if kernel.monitor.is_cancelled() {
                 return;
             }
-            let block = kernel.model.data.block(index);
-            // With units too, since a component's statistics build on its densities.
-            kernel.log_densities(&block, shard);
-            let Shard { classifier, scratch, sums, .. } = &mut *shard;
-            if let Some(units) = units {
-                units.write_shares(&block, &mut classifier.table);
-                classifier.count(simd, &block);
-            } else {
-                classifier.classify(kernel.prior(), &block);
+            let (block, kept) = (kernel.model.data.block(index), place.min(last));
+            if kept == last && !has_all_kept {
+                kernel.log_densities(&block, shard, kept);
             }
-            let tiles = simd::tiles::<S>(classifier.table.rows(0..block.padded_rows));
-            let shares = Shares { tiles, sizes: &classifier.block_sizes };
+            let Shard { tally, scratches, sums, .. } = &mut *shard;
+            if let Some(posteriors) = posteriors {
+                kernel.write_shares(&block, posteriors, tally);
+                tally.count(simd, &block);
+            } else {
+                kernel.model.structure.classify(&block, tally);
+            }
+            let tiles = simd::tiles::<S>(tally.table.rows(0..block.padded_rows));
+            let (shares, scratch) =
+                (Shares { tiles, sizes: &tally.block_sizes }, &mut scratches[kept]);
             kernel.model.component.accumulate(simd, kernel.work, &block, shares, scratch, sums);
         }
     }
@@ -236,6 +273,7 @@ struct Densities<'a, C: Component> {
     kernel: &'a Kernel<'a, C>,
     shard: &'a mut Shard<C>,
     block: &'a Block<'a>,
+    kept: usize,
 }
 
 impl<C: Component> WithSimd for Densities<'_, C> {
@@ -243,8 +281,8 @@ impl<C: Component> WithSimd for Densities<'_, C> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { kernel, shard: Shard { classifier, scratch, .. }, block } = self;
-        let out = simd::tiles_mut::<S>(classifier.table.first_rows_mut(block.padded_rows));
-        kernel.model.component.log_densities(simd, kernel.work, block, scratch, out);
+        let Self { kernel, shard: Shard { tally, scratches, .. }, block, kept } = self;
+        let out = simd::tiles_mut::<S>(tally.table.first_rows_mut(block.padded_rows));
+        kernel.model.component.log_densities(simd, kernel.work, block, &mut scratches[kept], out);
     }
 }

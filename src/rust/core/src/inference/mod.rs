@@ -1,12 +1,18 @@
-//! Fisher information: observed, and from the outer products of case scores.
+//! What follows from a fit: the covariance of its estimates, criteria, tests and later steps.
 //!
-//! All matrices are in the coordinates of a [`Chart`], whose directions span the parameter
-//! space at the estimate. So one derivation serves every constraint.
+//! Information and scores are taken along [`Directions`] that span the parameter space at the
+//! estimate. So one derivation serves every constraint.
 
-mod chart;
+mod covariance;
+pub mod criteria;
+mod directions;
 mod observed;
-mod outer;
+mod scores;
+mod separation;
+pub mod steps;
+mod vuong;
 
-pub use chart::Chart;
-pub use observed::observed_information;
-pub use outer::{CaseScores, outer_product};
+pub use covariance::{Covariance, Errors, Information};
+pub use directions::Directions;
+pub use separation::separated_logits;
+pub use vuong::{Vuong, chi_square_sum_tail};

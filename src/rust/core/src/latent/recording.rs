@@ -51,6 +51,13 @@ pub struct Recording {
 }
 
 impl Recording {
+    /// `counts` says how often each row occurred.
+    pub fn of_column(column: &[f64], counts: &[f64]) -> Self {
+        let rows = column.iter().copied().zip(counts.iter().copied());
+        let observed = rows.filter(|(value, count)| !value.is_nan() && *count > 0.0);
+        Self::read(observed.collect(), counts.iter().sum())
+    }
+
     /// From each observed value and how often it occurred, out of `total` rows.
     pub fn read(observed: Vec<Level>, total: f64) -> Self {
         let levels = distinct_levels(observed);

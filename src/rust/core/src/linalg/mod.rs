@@ -3,11 +3,13 @@
 
 pub mod eigen;
 mod log_product;
+mod partial_inverse;
 mod small;
 pub mod special;
 mod symmetric;
 
 pub use log_product::LogProduct;
+pub use partial_inverse::PartialInverse;
 pub use symmetric::Symmetric;
 
 const LARGEST_SMALL: usize = 16;
@@ -60,4 +62,19 @@ pub fn congruence(dim: usize, a: &[f64], s: &[f64], out: &mut [f64], scratch: &m
 
 fn view(dim: usize, values: &[f64]) -> faer::MatRef<'_, f64> {
     faer::MatRef::from_row_major_slice(values, dim, dim)
+}
+
+/// A matrix whose product with its transpose is this positive semi-definite one.
+pub fn square_root(matrix: faer::MatRef<f64>) -> faer::Mat<f64> {
+    let size = matrix.nrows();
+    let units: Vec<f64> = (0..size).map(|at| matrix[(at, at)].max(1e-300).sqrt()).collect();
+    let scaled = faer::Mat::from_fn(size, size, |i, j| matrix[(i, j)] / units[i] / units[j]);
+    let Ok(spectrum) = scaled.self_adjoint_eigen(faer::Side::Lower) else {
+        return faer::Mat::zeros(size, 0);
+    };
+    let first =
+        (0..size).take_while(|&at| spectrum.S()[at] <= 1e-12 * spectrum.S()[size - 1]).count();
+    faer::Mat::from_fn(size, size - first, |i, j| {
+        units[i] * spectrum.U()[(i, first + j)] * spectrum.S()[first + j].sqrt()
+    })
 }

@@ -70,6 +70,16 @@ impl Test {
     }
 }
 
+/// Replicates whose smaller model failed are left out. NaN if all did.
+pub fn p_value(observed: f64, replicates: &[Replicate]) -> f64 {
+    let statistics = || replicates.iter().flatten().map(|found| found.unwrap_or(0.0));
+    let exceeding = statistics().filter(|&statistic| statistic >= observed).count();
+    match statistics().count() {
+        0 => f64::NAN,
+        used => (1 + exceeding) as f64 / (1 + used) as f64,
+    }
+}
+
 #[derive(Default)]
 struct Tally {
     done: f64,

@@ -1,11 +1,15 @@
 //! Simulate, refit, keep a row: the one loop behind every resampling method.
 
+mod frame;
 pub mod lrt;
 mod population;
 pub mod resample;
+mod sample;
 pub mod study;
 
-pub use population::{Frame, Population, Sample};
+pub use frame::{Condition, Frame, Picks, Pool};
+pub use population::Population;
+pub use sample::{Recorder, Sample, slices};
 
 use crate::monitor::Monitor;
 use rayon::prelude::*;

@@ -1,68 +1,20 @@
 //! Draws samples from a mixture, recorded as the real data were.
 
+use super::sample::slices;
+use super::{Frame, Recorder, Sample};
 use crate::component::{Collapse, Searchable};
 use crate::data::{Data, Input, Scale};
 use crate::em::{Climber, Control, Pass};
 use crate::linalg::add_scaled;
-use crate::membership::logit;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
-use crate::random::{Generator, Stream, draw_weighted};
+use crate::random::{Generator, Stream};
 
 /// Calibration errs by about one standard error of a sample of this size.
 const CALIBRATION_ROWS: usize = 20_000;
 const CALIBRATION_STEPS: usize = 8;
 /// A shortfall in log-likelihood, for the real sample size, that is small beside sampling error.
 const CLOSE_ENOUGH: f64 = 0.02;
-
-pub struct Sample {
-    pub columns: Vec<Vec<f64>>,
-    pub classes: Vec<usize>,
-}
-
-/// The rows to draw, and the columns that they are drawn given.
-pub struct Frame<'a> {
-    pub rows: usize,
-    /// A column for each of the mixture's logit coefficients.
-    pub covariates: Vec<&'a [f64]>,
-    pub given: Vec<&'a [f64]>,
-    /// Where rows share their class: each one's unit, as a whole number.
-    pub units: Option<&'a [f64]>,
-}
-
-impl Sample {
-    /// The indicators of the model's data, for the rows of `frame`.
-    pub fn draw<C: Searchable>(
-        model: &Model<C>,
-        mixture: &Mixture<C>,
-        frame: &Frame,
-        rng: &mut Generator,
-    ) -> Result<Self, Collapse> {
-        let (Frame { rows, covariates, given, units }, dim) = (frame, model.data.indicator_count());
-        let samplers = mixture.classes.iter().map(|class| model.component.sampler(class));
-        let samplers = samplers.collect::<Result<Vec<_>, _>>()?;
-        let mut sample = Self { columns: vec![vec![0.0; *rows]; dim], classes: Vec::new() };
-        let mut values = vec![0.0; dim + given.len()];
-        let (mut priors, mut design) = (mixture.proportions[..samplers.len()].to_vec(), Vec::new());
-        let mut unit_classes = std::collections::HashMap::new();
-        for row in 0..*rows {
-            if !covariates.is_empty() {
-                design.splice(.., covariates.iter().map(|column| column[row]));
-                logit::probabilities(&mixture.logits, &design, &mut priors);
-            }
-            let mut draw = || draw_weighted(&priors, rng);
-            let class = match units {
-                Some(units) => *unit_classes.entry(units[row] as u64).or_insert_with(draw),
-                None => draw(),
-            };
-            values[dim..].iter_mut().zip(given).for_each(|(value, column)| *value = column[row]);
-            samplers[class](rng, &mut values);
-            sample.columns.iter_mut().zip(&values).for_each(|(column, &value)| column[row] = value);
-            sample.classes.push(class);
-        }
-        Ok(sample)
-    }
-}
 
 /// A mixture whose draws are rounded and clipped like the model's data, and have their
 /// covariates and missing values.
@@ -143,34 +95,20 @@ impl<'a, C: Searchable> Population<'a, C> {
 
     fn draw_rows(&self, rows: usize, rng: &mut Generator) -> Result<Data, Collapse> {
         let (real, scales) = (self.model.data, self.model.data.scales());
-        let templates = || real.cases().cycle().take(rows);
-        let covariate = |j| templates().filter_map(|row| real.covariates(row).nth(j)).collect();
-        let covariates: Vec<Vec<f64>> = (0..real.covariate_count()).map(covariate).collect();
-        let column = |j| templates().filter_map(|row| real.row(row).nth(j)).collect();
-        let given: Vec<Vec<f64>> = (real.indicator_count()..scales.len()).map(column).collect();
-        // Each round of the real rows makes new units.
-        let unit = |(at, row)| (at / self.size() * real.row_count() + real.unit_of(row)) as f64;
-        let units: Option<Vec<f64>> =
-            real.grouping().map(|_| templates().enumerate().map(unit).collect());
-        let frame = Frame {
-            rows,
-            covariates: slices(&covariates),
-            given: slices(&given),
-            units: units.as_deref(),
-        };
-        let mut sample = Sample::draw(self.model, &self.mixture, &frame, rng)?;
-        for (j, scale) in recorded_scales(self.model) {
-            sample.columns[j].iter_mut().for_each(|value| *value = scale.record(*value));
-        }
-        for (at, row) in templates().enumerate().filter(|_| real.has_missing()) {
-            real.missing(row).iter().for_each(|&j| sample.columns[j][at] = f64::NAN);
+        let mut recorders = vec![Recorder::default(); real.indicator_count()];
+        recorded_scales(self.model).for_each(|(j, scale)| recorders[j].scale = Some(scale.clone()));
+        let fit = (&self.model.component, &self.mixture);
+        let Sample { frame, mut indicators, .. } =
+            Sample::draw(fit, Frame::like(real, rows), &recorders, rng)?;
+        for (at, &row) in frame.sources.iter().enumerate().filter(|_| real.has_missing()) {
+            real.missing(row).iter().for_each(|&j| indicators[j][at] = f64::NAN);
         }
         let data = Data::new(&Input {
-            columns: [slices(&sample.columns), frame.given].concat(),
-            given: given.len(),
+            columns: [slices(&indicators), slices(&frame.given)].concat(),
+            given: frame.given.len(),
             is_raw: real.is_raw(),
-            covariates: frame.covariates,
-            units: frame.units,
+            covariates: slices(&frame.covariates),
+            units: frame.units.as_deref(),
             rounding: scales.iter().map(|scale| scale.rounding).collect(),
             ..Input::default()
         });
@@ -179,10 +117,6 @@ impl<'a, C: Searchable> Population<'a, C> {
             None => Ok(data),
         }
     }
-}
-
-fn slices(columns: &[Vec<f64>]) -> Vec<&[f64]> {
-    columns.iter().map(Vec::as_slice).collect()
 }
 
 /// The indicators whose draws are continuous, with how their real scores were recorded.

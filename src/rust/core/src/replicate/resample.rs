@@ -2,7 +2,7 @@
 
 use super::{Population, replicate_all};
 use crate::component::{Collapse, Searchable};
-use crate::data::{Data, Units};
+use crate::data::{Cases, Data};
 use crate::em::{Climber, Control};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
@@ -45,37 +45,36 @@ impl Resampling {
         &self,
         model: &Model<C>,
         fitted: &Mixture<C>,
-        units: &Units,
+        cases: &Cases,
         stream: Stream,
         monitor: &Monitor,
     ) -> Vec<Refit<C>> {
         let data = model.data;
         let population = (self.scheme == Scheme::Parametric)
             .then(|| Population::behind(model, fitted, stream.named("calibration"), monitor));
-        let copies = |unit| std::iter::repeat_n(unit, units.copies(unit) as usize);
-        let cases: Vec<usize> = (0..units.count()).flat_map(copies).collect();
+        let copies = |set| std::iter::repeat_n(set, cases.copies(set) as usize);
+        let sets: Vec<usize> = (0..cases.set_count()).flat_map(copies).collect();
         let draw = |index: usize, stream: Stream| -> Result<Data, Collapse> {
             let mut rng = stream.generator();
             if let Some(population) = &population {
                 return population.draw(&mut rng);
             }
-            let mut weights = vec![0.0; data.row_count()];
-            for (at, &unit) in cases.iter().enumerate() {
-                let (unit, factor) = match self.scheme {
-                    Scheme::Jackknife => (unit, f64::from(at != index)),
-                    Scheme::Weights => (unit, rng.sample(Exp1)),
-                    _ => (cases[rng.random_range(0..cases.len())], 1.0),
+            let mut weights = vec![0.0; data.classified().row_count()];
+            for (at, &set) in sets.iter().enumerate() {
+                let (set, factor) = match self.scheme {
+                    Scheme::Jackknife => (set, f64::from(at != index)),
+                    Scheme::Weights => (set, rng.sample(Exp1)),
+                    _ => (sets[rng.random_range(0..sets.len())], 1.0),
                 };
-                units
-                    .members(unit)
-                    .iter()
-                    .for_each(|&(row, weight)| weights[row] += factor * weight);
+                for case in &cases.all[cases.set(set)] {
+                    weights[case.stored] += factor * case.weight / cases.copies(set);
+                }
             }
             if self.scheme == Scheme::Weights {
-                let scale = data.total_weight() / weights.iter().sum::<f64>();
+                let scale = data.classified().total_weight() / weights.iter().sum::<f64>();
                 weights.iter_mut().for_each(|weight| *weight *= scale);
             }
-            Ok(data.clone().with_weights(&weights))
+            Ok(data.with_case_weights(&weights))
         };
         let refit = |data: Data, monitor: &Monitor| {
             let model = model.for_data(&data);
@@ -97,7 +96,7 @@ impl Resampling {
             let mut tries = (0..attempts).take_while(|_| !monitor.is_cancelled());
             tries.find_map(attempt).unwrap_or(Refit { mixture: None, failures: attempts })
         };
-        let most = if self.scheme == Scheme::Jackknife { cases.len() } else { usize::MAX };
+        let most = if self.scheme == Scheme::Jackknife { sets.len() } else { usize::MAX };
         let indices = self.skipped..most.min(self.skipped + self.replicates);
         monitor.plan(indices.len());
         replicate_all(indices, monitor, run)

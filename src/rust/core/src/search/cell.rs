@@ -2,14 +2,12 @@
 
 use super::Settings;
 use crate::component::{Collapse, Searchable};
-use crate::em::{Climber, Control, Fit};
+use crate::em::{Climber, Control, Fit, SAME_MAXIMUM};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 
-/// Log-likelihoods this close are the same maximum.
-pub const SAME_MAXIMUM: f64 = 0.005;
 /// The gain in log-likelihood at which a race's finalist has settled.
 const SETTLED: f64 = 2e-4;
 /// The iterations in each stage before the final. A stage keeps the best third.

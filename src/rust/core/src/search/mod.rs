@@ -14,12 +14,12 @@ mod shaping;
 mod starts;
 
 pub use agglomerate::agglomerate;
-pub use cell::{Maximum, SAME_MAXIMUM};
+pub use cell::Maximum;
 pub use order::{align_classes, cheapest_assignment, order_classes, renumber};
 pub use pair::{extend, likelihood_ratio};
 
 use crate::component::{Collapse, Searchable};
-use crate::em::{Climber, Control, Fit};
+use crate::em::{Climber, Control, Fit, SAME_MAXIMUM};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Stream;
@@ -110,7 +110,7 @@ impl Effort {
 }
 
 /// The result for one model and class count.
-pub struct Outcome<C: Searchable> {
+pub struct Found<C: Searchable> {
     pub fit: Result<Fit<C>, Collapse>,
     pub starts: usize,
     /// Highest first.
@@ -121,7 +121,7 @@ pub struct Outcome<C: Searchable> {
     pub competes: bool,
 }
 
-impl<C: Searchable> From<Result<Fit<C>, Collapse>> for Outcome<C> {
+impl<C: Searchable> From<Result<Fit<C>, Collapse>> for Found<C> {
     /// The outcome of a single start.
     fn from(fit: Result<Fit<C>, Collapse>) -> Self {
         let maxima = fit.iter().map(|fit| Maximum { objective: fit.objective, count: 1 }).collect();
@@ -137,7 +137,7 @@ pub fn search<C: Searchable>(
     settings: Settings,
     stream: Stream,
     monitor: &Monitor,
-) -> Vec<Outcome<C>> {
+) -> Vec<Found<C>> {
     let is_wanted = |count: &&usize| **count >= settings.fewest_classes;
     let fewest = *class_counts.iter().find(is_wanted).unwrap_or(&1);
     let needs_support = settings.needs_support
@@ -254,10 +254,10 @@ fn has_twins<C: Searchable>(model: &Model<C>, mixture: &Mixture<C>) -> bool {
     let classes = &mixture.classes;
     let are_twins =
         |a: usize, b: usize| model.component.divergence([&classes[a], &classes[b]]) < 1e-3;
-    model.logit.is_none() && (0..classes.len()).any(|a| (0..a).any(|b| are_twins(a, b)))
+    mixture.logits.is_empty() && (0..classes.len()).any(|a| (0..a).any(|b| are_twins(a, b)))
 }
 
-fn conclude<C: Searchable>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {
+fn conclude<C: Searchable>(cell: &Cell<C>, cells: &[Cell<C>]) -> Found<C> {
     let mut fit = match cell.best() {
         None => Err(cell.failure()),
         // Where real classes collapse, a class and its copy are what survives.
@@ -285,7 +285,7 @@ fn conclude<C: Searchable>(cell: &Cell<C>, cells: &[Cell<C>]) -> Outcome<C> {
     let has_strays = |fit: &Fit<C>| {
         fit.mixture.sizes(model.data).into_iter().fold(f64::MAX, f64::min) < model.data.stray_size()
     };
-    Outcome {
+    Found {
         competes: !(cell.needs_support && fit.as_ref().is_ok_and(has_strays)),
         set_aside: cell.set_aside.map(refused),
         maxima: cell.maxima.clone(),

@@ -1,10 +1,10 @@
 //! The search for a bootstrap replicate: K and K + 1 classes, only as deep as the test needs.
 
-use super::cell::{Cell, SAME_MAXIMUM};
+use super::cell::Cell;
 use super::entry::{Entry, FRESH_STARTS};
-use super::{Effort, MOST_ROUNDS, Outcome, conclude};
+use super::{Effort, Found, MOST_ROUNDS, conclude};
 use crate::component::{Collapse, Searchable};
-use crate::em::Control;
+use crate::em::{Control, SAME_MAXIMUM};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Stream;
@@ -30,7 +30,7 @@ pub fn extend<C: Searchable>(
     null: &Mixture<C>,
     stream: Stream,
     monitor: &Monitor,
-) -> Result<Outcome<C>, Collapse> {
+) -> Result<Found<C>, Collapse> {
     let (_, mut larger) = search_pair(model, null, stream, monitor, |_, _| false)?;
     larger.polish(Control::accelerated(1e-10, 1000), monitor);
     Ok(conclude(&larger, &[]))

@@ -54,6 +54,20 @@ impl Table {
         values[first..].iter_mut().step_by(self.tile_rows).take(self.columns)
     }
 
+    /// Fills the first rows from `[row][column]`.
+    pub fn write_rows(&mut self, values: &[f64]) {
+        for (row, values) in values.chunks_exact(self.columns).enumerate() {
+            self.row_mut(row).zip(values).for_each(|(out, &value)| *out = value);
+        }
+    }
+
+    /// Copies the first rows to `[row][column]`.
+    pub fn read_rows(&self, out: &mut [f64]) {
+        for (row, out) in out.chunks_exact_mut(self.columns).enumerate() {
+            out.iter_mut().zip(self.row(row)).for_each(|(out, value)| *out = value);
+        }
+    }
+
     /// The storage of a range of rows, which must be whole tiles.
     #[inline]
     pub fn rows(&self, rows: Range<usize>) -> &[f64] {

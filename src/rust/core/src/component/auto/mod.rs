@@ -3,6 +3,7 @@
 
 mod density;
 mod factors;
+mod family;
 mod moments;
 mod moves;
 mod reshape;
@@ -175,7 +176,7 @@ impl Auto {
             factors: count.map(|count| Factors { dim, count }),
             entries: gaussian.overall.covariance.entries(),
             scales: data.scales().to_vec(),
-            parameter_cost: data.parameter_cost(),
+            parameter_cost: data.sample_size().parameter_cost(),
             stray_size: data.stray_size(),
             measures,
             strictness,
@@ -190,11 +191,6 @@ impl Auto {
     /// The class itself, if it is a plain normal one of rounded values.
     pub fn rounded<'a>(&self, class: &'a Class) -> Option<&'a Normal> {
         matches!(self.measures[0], Measure::Rounded).then_some(&class.normal)
-    }
-
-    /// All the rows as one class, without a shape.
-    pub fn blank_class(&self) -> Class {
-        self.plain_class(self.gaussian.overall.clone())
     }
 
     fn plain_class(&self, normal: Normal) -> Class {
@@ -286,6 +282,10 @@ impl Component for Auto {
             .expect("the code was read before")
     }
 
+    fn blank_class(&self) -> Class {
+        self.plain_class(self.gaussian.overall.clone())
+    }
+
     fn parameter_count(&self, class_count: usize) -> usize {
         let dim = self.layout.dim;
         let structure = self.gaussian.structure;
@@ -362,8 +362,6 @@ impl Component for Auto {
         }
         self.check_flatness(classes, &work.precisions).map(|()| 0.0)
     }
-
-    fn keep_shared_term(&self, _: &mut Workspace) {}
 
     #[inline(always)]
     fn log_densities<S: Simd>(

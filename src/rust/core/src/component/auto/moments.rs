@@ -222,44 +222,18 @@ impl Auto {
 
     /// For each of some variants of one class: the means of the columns that are not categories,
     /// their covariances by rows of the lower triangle, and each category's probabilities.
-    pub fn reports(&self, classes: impl IntoIterator<Item = Class>) -> Vec<Vec<f64>> {
+    pub(super) fn reports(&self, classes: &[Class]) -> Vec<f64> {
         let mut columns: Vec<usize> = self.variables.iter().map(|own| own.column).collect();
         columns.sort_unstable();
         let mut known = Vec::new();
-        let report = |class: Class| {
-            let moments = self.moments_with(&class, &self.warps(&class.shape), &mut known);
+        let report = |class: &Class| {
+            let moments = self.moments_with(class, &self.warps(&class.shape), &mut known);
             let means = columns.iter().map(|&column| moments.mean[column]);
             let covariances =
                 self.entries.iter().map(|&(i, j)| moments.covariance.at(columns[i], columns[j]));
-            means.chain(covariances).chain(self.probabilities(&class)).collect()
+            means.chain(covariances).chain(self.probabilities(class)).collect::<Vec<_>>()
         };
-        classes.into_iter().map(report).collect()
-    }
-
-    /// The derivatives of a class's report in each of its packed coordinates, by central differences.
-    pub fn report_slopes(&self, class: &Class) -> Vec<Vec<f64>> {
-        let mut packed = Vec::new();
-        self.pack(std::slice::from_ref(class), &mut packed);
-        let mut work = self.workspace(1, 1);
-        let mut yardsticks = vec![1.0; packed.len()];
-        if self.prepare(std::slice::from_ref(class), &[1.0], &mut work).is_ok() {
-            self.apply_information(&[1.0], &yardsticks.clone(), &mut yardsticks, &mut work);
-        }
-        let is_code = |slot: usize| slot >= packed.len() - class.shape.0.len();
-        let step = |slot: usize| if is_code(slot) { 0.0 } else { 1e-5 / yardsticks[slot].sqrt() };
-        let moved = |(slot, sign): (usize, f64)| {
-            let (mut packed, mut moved) = (packed.clone(), class.clone());
-            packed[slot] += sign * step(slot);
-            self.unpack(&packed, std::slice::from_mut(&mut moved));
-            moved
-        };
-        let variants = (0..packed.len()).flat_map(|slot| [(slot, 1.0), (slot, -1.0)]).map(moved);
-        let reports = self.reports(std::iter::once(class.clone()).chain(variants));
-        let slopes = |(slot, pair): (usize, &[Vec<f64>])| {
-            let width = (2.0 * step(slot)).max(f64::MIN_POSITIVE);
-            pair[0].iter().zip(&pair[1]).map(|(ahead, behind)| (ahead - behind) / width).collect()
-        };
-        reports[1..].chunks(2).enumerate().map(slopes).collect()
+        classes.iter().flat_map(report).collect()
     }
 
     pub fn describe(&self, classes: &[Class]) -> Description {

@@ -2,6 +2,7 @@
 
 use super::shape::Kind;
 use super::{Auto, Class};
+use crate::component::Component;
 use crate::component::gaussian::{Normal, Strictness, guard};
 use crate::component::{Collapse, Searchable};
 use crate::data::Data;
@@ -122,10 +123,6 @@ impl Searchable for Auto {
             (None, Some(_)) => structure.is_diagonal() && structure.is_shared(),
             _ => self.gaussian.is_nested_in(&other.gaussian),
         }
-    }
-
-    fn has_numbered_classes(&self) -> bool {
-        false
     }
 
     fn profile(&self, class: &Class) -> Vec<f64> {

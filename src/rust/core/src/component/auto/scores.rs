@@ -95,23 +95,4 @@ impl Scored for Auto {
         self.store_gradient(sums, classes, work);
         out.copy_from_slice(&work.gradient.packed);
     }
-
-    /// The pass's kernels, on a tile that holds the one row.
-    fn add_case_score(
-        &self,
-        (_, row): (&Data, usize),
-        shares: &[f64],
-        (classes, work): (&[Class], &Workspace),
-        scratch: &mut Scratch,
-        out: &mut [f64],
-    ) {
-        let mut tiles = vec![[0.0; 2]; classes.len()];
-        self.evaluate(Scalar, work, row..row + 1, scratch, &mut tiles);
-        tiles.iter_mut().zip(shares).for_each(|(tile, &share)| *tile = [share, 0.0]);
-        let mut sums = vec![0.0; self.sum_count(classes.len())];
-        self.gather(Scalar, work, (row..row + 1, &tiles), scratch, &mut sums);
-        let mut gradient = Gradient::new(&classes[0].normal, classes.len());
-        self.read_gradient(&sums, classes, work, &mut gradient);
-        add_scaled(out, 1.0, &gradient.packed);
-    }
 }

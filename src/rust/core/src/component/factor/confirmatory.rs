@@ -5,16 +5,16 @@ use super::implied::joint;
 use super::scorer::{Loss, Samples};
 use super::specification::{Estimator, Slot};
 use super::start::{Guess, start};
-use super::stepper::{Stepper, Summit};
+use super::stepper::{Ascent, Stepper};
 use super::{Class, Factor};
 use crate::component::gaussian::{Gaussian, Normal};
 use crate::component::{Collapse, Component, Searchable};
 use crate::data::Data;
-use crate::em::{Climber, Control, Fit, Pass};
+use crate::em::{Climber, Control, Fit, Pass, SAME_MAXIMUM};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Stream;
-use crate::search::{Maximum, Outcome, SAME_MAXIMUM};
+use crate::spec::OwnFit;
 
 /// The most starts: for a model that fits, and for one that does not, whose maxima are many.
 const MOST_STARTS: [usize; 2] = [8, 24];
@@ -50,11 +50,11 @@ impl Factor {
 
     pub(super) fn base(&self) -> &[f64] {
         self.base.get_or_init(|| {
-            let (summits, count) =
-                (self.summits(None, 100, &Monitor::default()).0, self.samples.len());
+            let (ascents, count) =
+                (self.ascents(None, 100, &Monitor::default()).0, self.samples.len());
             let mut values =
                 start(&self.model, (count, 0), &self.samples[0], Guess::PrincipalAxis).values;
-            summits
+            ascents
                 .iter()
                 .take(1)
                 .for_each(|best| self.model.table(count).expand(0, &best.free, &mut values));
@@ -76,25 +76,25 @@ impl Factor {
     }
 
     /// Where each start ended, best first, and how many there were.
-    fn summits(
+    fn ascents(
         &self,
         starts: Option<usize>,
         most_iterations: usize,
         monitor: &Monitor,
-    ) -> (Vec<Summit>, usize) {
+    ) -> (Vec<Ascent>, usize) {
         let (loss, moments, sizes) = self.estimator_samples();
         let (samples, mut stepper) =
             (Samples { moments: &moments, sizes: &sizes }, self.stepper(sizes.len(), loss));
-        let (mut summits, mut tried) = (Vec::<Summit>::new(), 0);
+        let (mut ascents, mut tried) = (Vec::<Ascent>::new(), 0);
         let mut is_poor = false;
         while tried < starts.unwrap_or(MOST_STARTS[usize::from(is_poor)]) && !monitor.is_cancelled()
         {
             let (free, weakest) = self.guess(tried, samples);
-            summits.extend(climb_from(&mut stepper, free, samples, most_iterations));
-            summits.sort_by(|a, b| b.objective.total_cmp(&a.objective));
+            ascents.extend(climb_from(&mut stepper, free, samples, most_iterations));
+            ascents.sort_by(|a, b| b.objective.total_cmp(&a.objective));
             tried += 1;
-            is_poor = summits.first().is_none_or(|best| self.is_poor(best));
-            let is_sure = match summits.as_slice() {
+            is_poor = ascents.first().is_none_or(|best| self.is_poor(best));
+            let is_sure = match ascents.as_slice() {
                 _ if is_poor => false,
                 [only] if tried == 1 => {
                     only.converged
@@ -108,19 +108,19 @@ impl Factor {
                 break;
             }
         }
-        (summits, tried)
+        (ascents, tried)
     }
 
     /// Whether a quite different solution could be better. So could one on the other side of a
     /// marker's loading of zero, which a climb can only approach without end.
-    fn is_poor(&self, summit: &Summit) -> bool {
+    fn is_poor(&self, ascent: &Ascent) -> bool {
         let (table, dim) = (self.model.table(self.sizes.len()), self.model.indicators);
         let is_marker = |&(slot, ..): &(usize, usize, usize)| {
             table.parameters(0)[slot].is_none() && !table.is_zero(slot)
         };
         let misfits = |group: usize| {
             let (sample, mut values) = (&self.samples[group], vec![0.0; self.model.slots.len()]);
-            table.expand(group, &summit.free, &mut values);
+            table.expand(group, &ascent.free, &mut values);
             let (shape, regressions) = self.model.implied(&values);
             let implied = joint(&shape.covariance, &regressions, sample).covariance;
             let largest = |entry: &dyn Fn(usize, usize) -> f64| {
@@ -137,11 +137,11 @@ impl Factor {
             residual * self.sizes[group].sqrt() > POOR[0]
                 && residual > POOR[1] * largest(&|i, j| sample.covariance.at(i, j))
         };
-        (!summit.converged && self.model.paths.iter().any(is_marker))
+        (!ascent.converged && self.model.paths.iter().any(is_marker))
             || (0..self.sizes.len()).any(misfits)
     }
 
-    fn are_same(&self, a: &Summit, b: &Summit) -> bool {
+    fn are_same(&self, a: &Ascent, b: &Ascent) -> bool {
         let allowed = match self.model.options.estimator {
             Estimator::MaximumLikelihood => SAME_MAXIMUM,
             Estimator::LeastSquares => 1e-4 * a.objective.abs(),
@@ -205,10 +205,10 @@ impl Factor {
         starts: Option<usize>,
         control: Control,
         monitor: &Monitor,
-    ) -> Outcome<Self> {
+    ) -> OwnFit<Self> {
         let (own, count) = (&model.component, model.component.sizes.len());
-        let (summits, starts) = own.summits(starts, control.max_iterations, monitor);
-        let finish = |best: &Summit| {
+        let (ascents, starts) = own.ascents(starts, control.max_iterations, monitor);
+        let finish = |best: &Ascent| {
             let mut classes = vec![Class::from(vec![0.0; own.model.slots.len()]); count];
             own.write(&best.free, &mut classes);
             let mixture = Mixture::new(vec![(count as f64).recip(); count], classes);
@@ -229,10 +229,10 @@ impl Factor {
             own.settle(&mut fit.mixture.classes, None);
             Ok(fit)
         };
-        let fit = summits.first().ok_or(Collapse::Singular(0)).and_then(finish);
-        let count = summits.iter().filter(|summit| own.are_same(&summits[0], summit)).count();
-        let maxima = fit.iter().map(|fit| Maximum { objective: fit.objective, count }).collect();
-        Outcome { fit, starts, maxima, set_aside: None, competes: true }
+        let fit = ascents.first().ok_or(Collapse::Singular(0)).and_then(finish);
+        let replications =
+            ascents.iter().filter(|ascent| own.are_same(&ascents[0], ascent)).count();
+        OwnFit { fit, starts, replications }
     }
 }
 
@@ -241,7 +241,7 @@ fn climb_from(
     mut free: Vec<f64>,
     samples: Samples,
     most_iterations: usize,
-) -> Option<Summit> {
+) -> Option<Ascent> {
     stepper.repair(&mut free);
     let model = &stepper.scorer.model;
     let has_own_intercept = |(slot, parameter): (&Slot, &Option<usize>)| {

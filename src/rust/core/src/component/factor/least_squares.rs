@@ -135,22 +135,4 @@ impl Factor {
         ];
         Some(Sandwich { covariance: entries(&(ratio * bread)), traces })
     }
-
-    /// For one class or known groups with complete rows: the variance of each slot's estimate,
-    /// class by class. It is that of normal theory, unless least squares is given the `rows`.
-    pub fn moment_variances(&self, classes: &[Class], rows: Option<&Data>) -> Option<Vec<f64>> {
-        let covariance = match self.estimator_samples().0 {
-            Loss::LeastSquares => self.sandwich(classes, rows)?.covariance,
-            _ => entries(&self.inverse_information(classes)?.1),
-        };
-        let table = self.model.table(classes.len());
-        let parameters = (0..classes.len()).flat_map(|k| table.parameters(k));
-        Some(
-            parameters
-                .map(|parameter| {
-                    parameter.map_or(0.0, |at| covariance[at * (table.free_count() + 1)])
-                })
-                .collect(),
-        )
-    }
 }

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod confirmatory;
+mod family;
 mod implied;
 mod information;
 mod least_squares;
@@ -209,6 +210,10 @@ impl Component for Factor {
 
     fn for_data(&self, data: &Data) -> Self {
         Self::new(Arc::clone(&self.model), self.strictness, data)
+    }
+
+    fn blank_class(&self) -> Class {
+        vec![0.0; self.model.slots.len()].into()
     }
 
     fn parameter_count(&self, class_count: usize) -> usize {

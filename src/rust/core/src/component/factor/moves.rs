@@ -82,11 +82,6 @@ impl Searchable for Factor {
         "factor".into()
     }
 
-    fn is_nested_in(&self, _: &Self) -> bool {
-        // A grid has one factor model.
-        true
-    }
-
     fn has_numbered_classes(&self) -> bool {
         self.model.options.is_numbered
     }

@@ -106,7 +106,8 @@ impl Scored for Factor {
         &self,
         (data, row): (&Data, usize),
         shares: &[f64],
-        (_, work): (&[Class], &Workspace),
+        _: &[Class],
+        work: &mut Workspace,
         scratch: &mut Scratch,
         out: &mut [f64],
     ) {

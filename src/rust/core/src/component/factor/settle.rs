@@ -29,8 +29,8 @@ impl Factor {
         );
         let mut free = stepper.scorer.table().average(classes, &sizes);
         stepper.fit_intercepts(&mut free, samples)?;
-        let summit = stepper.climb(free, samples, 500)?;
-        (summit.objective + 0.5 * log_determinant > -EXACT).then_some(summit.free)
+        let ascent = stepper.climb(free, samples, 500)?;
+        (ascent.objective + 0.5 * log_determinant > -EXACT).then_some(ascent.free)
     }
 
     /// Whether the model can give each class's indicators this covariance and these regressions

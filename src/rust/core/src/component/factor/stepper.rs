@@ -38,7 +38,7 @@ pub struct Stepper {
 
 /// Where a fit to known moments ended.
 #[derive(Clone)]
-pub struct Summit {
+pub struct Ascent {
     pub free: Vec<f64>,
     pub objective: f64,
     pub iterations: usize,
@@ -191,7 +191,7 @@ impl Stepper {
         mut free: Vec<f64>,
         samples: Samples,
         most_iterations: usize,
-    ) -> Option<Summit> {
+    ) -> Option<Ascent> {
         self.forget();
         self.scorer.move_to(&free).ok()?;
         let mut objective = self.scorer.compare(samples);
@@ -239,7 +239,7 @@ impl Stepper {
             }
         }
         self.set_damping(LEAST_DAMPING);
-        objective.is_finite().then_some(Summit { free, objective, iterations, converged })
+        objective.is_finite().then_some(Ascent { free, objective, iterations, converged })
     }
 
     fn set_damping(&mut self, damping: f64) {

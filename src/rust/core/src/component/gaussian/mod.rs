@@ -3,6 +3,7 @@
 mod constraints;
 pub(crate) mod covariance;
 mod density;
+mod family;
 pub(crate) mod guard;
 mod intervals;
 mod missing;
@@ -17,6 +18,7 @@ mod tied;
 
 pub use constraints::{Constraint, Target};
 pub(crate) use density::Prepared;
+pub use family::Settings;
 pub use guard::Strictness;
 pub use normal::Normal;
 pub use prior::Prior;
@@ -191,6 +193,10 @@ impl Component for Gaussian {
 
     fn for_data(&self, data: &Data) -> Self {
         Self::new(self.specification.clone(), data)
+    }
+
+    fn blank_class(&self) -> Normal {
+        self.overall.clone()
     }
 
     fn parameter_count(&self, class_count: usize) -> usize {

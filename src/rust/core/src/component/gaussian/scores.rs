@@ -35,7 +35,8 @@ impl Scored for Gaussian {
         &self,
         (data, row): (&Data, usize),
         shares: &[f64],
-        (classes, work): (&[Normal], &Workspace),
+        classes: &[Normal],
+        work: &mut Workspace,
         scratch: &mut Scratch,
         out: &mut [f64],
     ) {

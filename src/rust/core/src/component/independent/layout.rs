@@ -54,7 +54,7 @@ impl Layout {
             self.push(Choice { columns, reading, implied, size }, place);
         };
         match margin {
-            Margin::Categorical { codes } => {
+            Margin::Categorical { codes, .. } => {
                 let commonest = codes.iter().position(|&code| code == scale.mode).unwrap_or(0);
                 choose(Reading::Level(codes.clone()), codes.len() - 1, Some(commonest));
             }

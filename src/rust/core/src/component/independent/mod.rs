@@ -6,6 +6,7 @@
 mod choice;
 mod counts;
 mod dispersed;
+mod family;
 mod gamma;
 mod layout;
 mod moves;
@@ -82,10 +83,6 @@ impl Independent {
         }
     }
 
-    pub fn overall(&self) -> &Class {
-        &self.overall
-    }
-
     /// Makes every root positive, or exactly 0 where it is at the boundary.
     pub fn snap(&self, class: &mut Class) {
         for Placed { part, slots, .. } in &self.layout.parts {
@@ -155,6 +152,10 @@ impl Component for Independent {
 
     fn for_data(&self, data: &Data) -> Self {
         Self::new(self.specification.clone(), data)
+    }
+
+    fn blank_class(&self) -> Class {
+        self.overall.clone()
     }
 
     fn parameter_count(&self, class_count: usize) -> usize {

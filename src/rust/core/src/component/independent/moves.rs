@@ -30,10 +30,6 @@ impl Searchable for Independent {
         self.specification.has_equal_variances || !other.specification.has_equal_variances
     }
 
-    fn has_numbered_classes(&self) -> bool {
-        false
-    }
-
     fn profile(&self, class: &Class) -> Vec<f64> {
         let position = |Placed { part, slots, .. }: &Placed| {
             let (mean, variance) = part.moments(&self.overall[slots.clone()]);
@@ -89,6 +85,11 @@ impl Searchable for Independent {
             part.merge(&mut merged[slots.clone()], &second[slots.clone()], share);
         }
         merged
+    }
+
+    fn settle(&self, classes: &mut [Class], _: Option<&[Class]>) -> bool {
+        classes.iter_mut().for_each(|class| self.snap(class));
+        true
     }
 
     /// Rounding a log-normal draw could turn it into an impossible 0.

@@ -63,7 +63,8 @@ impl Scored for Independent {
         &self,
         (_, row): (&Data, usize),
         shares: &[f64],
-        (classes, work): (&[Class], &Workspace),
+        classes: &[Class],
+        work: &mut Workspace,
         Scratch { sums, .. }: &mut Scratch,
         out: &mut [f64],
     ) {

@@ -24,7 +24,7 @@ impl Size {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Margin {
     /// The root of the probability of each of the values that the variable can have.
-    Categorical { codes: Vec<f64> },
+    Categorical { codes: Vec<f64>, has_thresholds: bool },
     /// The roots of the probabilities of failure and success.
     Binomial { trials: Size },
     /// The root of the rate.

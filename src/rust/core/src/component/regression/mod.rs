@@ -4,6 +4,7 @@
 
 mod density;
 mod design;
+mod family;
 mod moves;
 mod newton;
 mod outcome;
@@ -83,11 +84,6 @@ impl Regression {
         self.basis.count() + usize::from(self.is_normal())
     }
 
-    /// Roughly the regression of all the rows.
-    pub fn blank_class(&self) -> Line {
-        self.pooled.line.clone()
-    }
-
     fn check_variance(&self, variance: f64, class_count: usize) -> Result<(), Collapse> {
         let floor = match self.specification.strictness {
             Strictness::Off => 0.0,
@@ -123,6 +119,10 @@ impl Component for Regression {
 
     fn for_data(&self, data: &Data) -> Self {
         Self::new(self.specification.clone(), data)
+    }
+
+    fn blank_class(&self) -> Line {
+        self.pooled.line.clone()
     }
 
     fn parameter_count(&self, class_count: usize) -> usize {

@@ -182,10 +182,6 @@ impl Searchable for Regression {
         self.specification.has_equal_variance || !other.specification.has_equal_variance
     }
 
-    fn has_numbered_classes(&self) -> bool {
-        false
-    }
-
     fn is_continuous(&self, _: usize) -> bool {
         self.is_normal()
     }

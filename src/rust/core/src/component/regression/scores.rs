@@ -77,7 +77,8 @@ impl Scored for Regression {
         &self,
         (data, row): (&Data, usize),
         shares: &[f64],
-        (classes, _): (&[Line], &Workspace),
+        classes: &[Line],
+        _: &mut Workspace,
         _: &mut Scratch,
         out: &mut [f64],
     ) {

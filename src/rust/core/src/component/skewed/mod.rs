@@ -2,6 +2,7 @@
 //! its structures, with a shape. `docs/methods-skewed.md` has the formulas.
 
 mod density;
+mod family;
 mod moves;
 mod scores;
 mod slant;
@@ -88,11 +89,6 @@ impl Skewed {
         self.terms.count() + self.shape_count()
     }
 
-    /// All the rows as one class, without a shape.
-    pub fn blank_class(&self) -> Shaped {
-        Shaped { normal: self.gaussian.overall.clone(), shape: vec![0.0; self.shape_count()] }
-    }
-
     /// A class's mean and covariance. A t class may have none, so its own parameters stand in.
     fn moments(&self, class: &Shaped) -> Normal {
         match self.shape {
@@ -119,6 +115,10 @@ impl Component for Skewed {
 
     fn for_data(&self, data: &Data) -> Self {
         Self::around(self.shape, self.gaussian.for_data(data), data)
+    }
+
+    fn blank_class(&self) -> Shaped {
+        Shaped { normal: self.gaussian.overall.clone(), shape: vec![0.0; self.shape_count()] }
     }
 
     fn parameter_count(&self, class_count: usize) -> usize {
@@ -170,8 +170,6 @@ impl Component for Skewed {
         }
         Ok(0.0)
     }
-
-    fn keep_shared_term(&self, _: &mut Workspace) {}
 
     #[inline(always)]
     fn log_densities<S: Simd>(

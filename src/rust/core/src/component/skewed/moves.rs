@@ -65,10 +65,6 @@ impl Searchable for Skewed {
         self.gaussian.is_nested_in(&other.gaussian)
     }
 
-    fn has_numbered_classes(&self) -> bool {
-        false
-    }
-
     fn profile(&self, class: &Shaped) -> Vec<f64> {
         self.gaussian.profile(&self.moments(class))
     }

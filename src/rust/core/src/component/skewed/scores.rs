@@ -66,22 +66,4 @@ impl Scored for Skewed {
         out.fill(0.0);
         self.add_gradient(sums, classes, out);
     }
-
-    /// The pass's kernels, on a tile that holds the one row.
-    fn add_case_score(
-        &self,
-        (data, row): (&Data, usize),
-        shares: &[f64],
-        (classes, work): (&[Shaped], &Workspace),
-        scratch: &mut Scratch,
-        out: &mut [f64],
-    ) {
-        let values: Vec<f64> = data.centered_row(row).flat_map(|value| [value; 2]).collect();
-        let mut tiles = vec![[0.0; 2]; classes.len()];
-        self.evaluate(Scalar, work, (&values, data.missing(row)), scratch, &mut tiles);
-        tiles.iter_mut().zip(shares).for_each(|(tile, &share)| *tile = [share, 0.0]);
-        let mut sums = vec![0.0; self.sum_count(classes.len())];
-        self.gather(Scalar, 2, Shares { tiles: &tiles, sizes: shares }, scratch, &mut sums);
-        self.add_gradient(&sums, classes, out);
-    }
 }

@@ -1,11 +1,6 @@
-//! Class probabilities before the indicators are seen, and the posterior after.
+//! What every structure allows for: equal proportions, a noise class, and known classes.
 
-pub mod logit;
-mod softmax;
-
-pub use softmax::Softmax;
-
-use crate::component::Tangent;
+use super::Softmax;
 use crate::data::Block;
 use crate::simd::{self, Tile};
 use pulp::Simd;
@@ -19,6 +14,8 @@ pub struct Membership {
     pub equal: bool,
     /// The constant log-density of a noise class, which comes after the component's classes.
     pub noise: Option<f64>,
+    /// Whether the data's columns are each row's class shares, which sum to 1 and may be negative.
+    pub has_known_shares: bool,
 }
 
 impl Membership {
@@ -44,22 +41,33 @@ impl Membership {
         }
     }
 
-    /// The directions in which the proportions are free to move.
-    pub fn tangents(&self, class_count: usize) -> Vec<Tangent> {
-        let last = self.width(class_count) - 1;
-        let from_last = |classes: std::ops::Range<usize>| {
-            let total = classes.len() as f64;
-            classes.map(|k| (k, 1.0)).chain([(last, -total)]).collect()
-        };
-        match self.equal {
-            true => self.noise.iter().map(|_| from_last(0..class_count)).collect(),
-            false => (0..last).map(|k| from_last(k..k + 1)).collect(),
+    /// Turns a block's log-densities, with `log_proportions` added, into weighted shares. Returns
+    /// the block's log-likelihood; with known shares, that of the complete data.
+    #[inline(always)]
+    pub fn share_out<S: Simd>(&self, simd: S, block: &Block, joint: Softmax<S>) -> f64 {
+        let width = joint.log_proportions.len();
+        if !self.has_known_shares {
+            self.complete(simd, block, width, joint.values);
+            return joint.run(simd, block.weights);
         }
+        let (known, weights) =
+            (simd::tiles::<S>(block.values), block.weights.map(simd::tiles::<S>));
+        let mut total = simd::splat(simd, 0.0);
+        for (at, value) in joint.values.iter_mut().enumerate() {
+            let log_proportion = simd::splat(simd, joint.log_proportions[at % width]);
+            let share = match weights {
+                Some(weights) => simd::mul(simd, known[at], weights[at / width]),
+                None => known[at],
+            };
+            total = simd::mul_add(simd, share, simd::add(simd, *value, log_proportion), total);
+            *value = share;
+        }
+        simd::total(simd, total)
     }
 
     /// Completes a block's log-densities with the noise class and the known labels.
     #[inline(always)]
-    pub fn complete<S: Simd>(&self, simd: S, block: &Block, width: usize, out: &mut [Tile<S>]) {
+    fn complete<S: Simd>(&self, simd: S, block: &Block, width: usize, out: &mut [Tile<S>]) {
         if let Some(log_density) = self.noise {
             for tile in out.chunks_exact_mut(width) {
                 tile[width - 1] = simd::splat(simd, log_density);

@@ -1,0 +1,137 @@
+//! Case scores, and the sum of their outer products over independent sets of cases.
+
+use super::directions::{Directions, project};
+use crate::component::{Collapse, Scored};
+use crate::data::Cases;
+use crate::em::Pass;
+use crate::linalg::add_scaled;
+use crate::model::{Mixture, Model};
+use crate::monitor::Monitor;
+use faer::{Accum, Mat, Par};
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// Sets whose scores are multiplied out together.
+const BATCH: usize = 128;
+const MOST_SHARDS: usize = 8;
+
+/// Writes the gradient, along a fit's directions, of a stored case's log-density in each class
+/// times that class's share. With `true`, the densities include the class probabilities.
+pub type Scorer<'a> = Box<dyn FnMut((usize, &[f64]), bool, &mut [f64]) + Send + 'a>;
+
+/// What a fit says about each case, whatever its family.
+pub struct Scores<'a> {
+    pub width: usize,
+    pub count: usize,
+    posteriors: Vec<f64>,
+    new_scorer: Box<dyn Fn() -> Scorer<'a> + Sync + 'a>,
+}
+
+impl<'a> Scores<'a> {
+    pub fn new<C: Scored>(
+        (model, estimate): (&'a Model<'a, C>, &'a Mixture<C>),
+        directions: &'a Directions,
+        monitor: &Monitor,
+    ) -> Result<Self, Collapse> {
+        Ok(Self {
+            width: estimate.proportions.len(),
+            count: directions.count(),
+            posteriors: Pass::new(model, estimate.class_count(), monitor).posteriors(estimate)?,
+            new_scorer: Box::new(move || scorer(model, estimate, directions)),
+        })
+    }
+
+    pub fn posterior(&self, stored: usize) -> &[f64] {
+        &self.posteriors[stored * self.width..][..self.width]
+    }
+
+    pub fn scorer(&self) -> Scorer<'a> {
+        (self.new_scorer)()
+    }
+}
+
+/// The estimate must be one at which a pass has succeeded.
+pub fn scorer<'a, C: Scored>(
+    model: &'a Model<'a, C>,
+    estimate: &'a Mixture<C>,
+    directions: &'a Directions,
+) -> Scorer<'a> {
+    let (Model { data, component, structure, .. }, classes) = (model, estimate.classes.as_slice());
+    let mut work = component.workspace(classes.len(), estimate.proportions.len());
+    component.keep_shared_term(&mut work);
+    component.prepare(classes, &estimate.proportions, &mut work).expect("prepared before");
+    let (mut scratch, mut packed) =
+        (component.scratch(data, classes.len()), directions.origin.clone());
+    let mut repeated = estimate.proportions.clone();
+    Box::new(move |(case, shares), has_structure, out| {
+        packed.fill(0.0);
+        let (mixing, own) = packed.split_at_mut(estimate.mixing_length());
+        if has_structure {
+            structure.add_case_score(estimate.mixing(), case, shares, mixing);
+        }
+        data.for_each_row_of(case, |row, repeats| {
+            repeated.iter_mut().zip(shares).for_each(|(out, share)| *out = repeats * share);
+            component.add_case_score((data, row), &repeated, classes, &mut work, &mut scratch, own);
+        });
+        project(&directions.tangents, &packed, out);
+    })
+}
+
+/// The outer product for the scores of all `fits`, which share their data, side by side.
+pub fn outer_product(fits: &[Scores], cases: &Cases, monitor: &Monitor) -> Mat<f64> {
+    let size = fits.iter().map(|fit| fit.count).sum();
+    let new_scorers = || fits.iter().map(Scores::scorer).collect::<Vec<_>>();
+    let score = |scorers: &mut Vec<Scorer>, place: usize, mut out: &mut [f64]| {
+        let case = cases.all[place].stored;
+        for (fit, scorer) in fits.iter().zip(scorers) {
+            let own;
+            (own, out) = out.split_at_mut(fit.count);
+            scorer((case, fit.posterior(case)), true, own);
+        }
+    };
+    let factor = crate::data::cluster_factor(cases.cluster_count(|_| true));
+    sum_squares(cases, size, monitor, new_scorers, score).0 * factor
+}
+
+/// Over the independent sets, the sum of the outer products of their weighted scores, which `score`
+/// writes for each place among the cases. Each shard's state comes back too.
+pub fn sum_squares<State: Send>(
+    cases: &Cases,
+    size: usize,
+    monitor: &Monitor,
+    new_state: impl Fn() -> State + Sync,
+    score: impl Fn(&mut State, usize, &mut [f64]) + Sync,
+) -> (Mat<f64>, Vec<State>) {
+    let shard = |sets: Range<usize>| {
+        let (mut state, mut own) = (new_state(), vec![0.0; size]);
+        let (mut total, mut batch) =
+            (Mat::<f64>::zeros(size, size), Mat::<f64>::zeros(size, BATCH));
+        for first in sets.clone().step_by(BATCH).take_while(|_| !monitor.is_cancelled()) {
+            let count = BATCH.min(sets.end - first);
+            for set in first..first + count {
+                let (sum, root) = (batch.col_as_slice_mut(set - first), cases.copies(set).sqrt());
+                sum.fill(0.0);
+                for place in cases.set(set).take_while(|_| !monitor.is_cancelled()) {
+                    score(&mut state, place, &mut own);
+                    add_scaled(sum, cases.all[place].weight / root, &own);
+                }
+            }
+            let filled = batch.subcols(0, count);
+            let (add, turned) = (Accum::Add, filled.transpose());
+            faer::linalg::matmul::matmul(&mut total, add, filled, turned, 1.0, Par::Seq);
+        }
+        (total, state)
+    };
+    let (totals, states): (Vec<_>, Vec<_>) =
+        in_shards(cases.set_count(), shard).into_iter().unzip();
+    (totals.into_iter().reduce(|sum, total| sum + total).unwrap_or_else(Mat::new), states)
+}
+
+/// The results of `run` on runs of `0..count`, whose number does not depend on the threads.
+pub fn in_shards<T: Send>(count: usize, run: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+    let shards = (count / (4 * BATCH)).clamp(1, MOST_SHARDS);
+    (0..shards)
+        .into_par_iter()
+        .map(|at| run(at * count / shards..(at + 1) * count / shards))
+        .collect()
+}

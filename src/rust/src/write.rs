@@ -1,0 +1,18 @@
+//! The core's values as R wants them.
+
+use extendr_api::prelude::*;
+use latentmix_core::Mat;
+
+/// R counts from 1.
+pub fn from_one(positions: &[usize]) -> Robj {
+    positions.iter().map(|&at| at as i32 + 1).collect_robj()
+}
+
+/// The core's NaN is R's NA.
+pub fn or_na(value: f64) -> f64 {
+    if value.is_nan() { f64::na() } else { value }
+}
+
+pub fn matrix(values: &Mat<f64>) -> Robj {
+    RMatrix::new_matrix(values.nrows(), values.ncols(), |i, j| values[(i, j)]).into()
+}
