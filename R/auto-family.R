@@ -25,7 +25,9 @@ auto_family <- function() {
       c(missing_code_concerns(fit), beyond_bound_notes(fit), rival_concern(fit), bound_notes(fit) %||% level_note(fit))
     },
     summarise = summarise_auto,
-    tables = auto_tables
+    tables = auto_tables,
+    sentences = auto_sentences,
+    mean_intervals = function(fit, level) estimates_of_kind(fit, "mean", level)
   )
 }
 

@@ -26,7 +26,8 @@ factor_family <- function() {
     is_nested = is_nested_factor,
     concerns = function(fit) c(improper_note(fit), missing_code_concerns(fit)),
     summarise = summarise_factor,
-    tables = factor_tables
+    tables = factor_tables,
+    plots = factor_plots
   )
 }
 

@@ -65,7 +65,13 @@ family_defaults <- function() {
     diagnose = function(fit, rows) NULL,
     # The family's fields of a summary, and the titled tables that are printed from them.
     summarise = function(fit, estimates) list(estimates = class_estimates(estimates, fit$problem)),
-    tables = function(summary, digits) list(Estimates = format_estimates(summary$estimates, digits))
+    tables = function(summary, digits) list(Estimates = format_estimates(summary$estimates, digits)),
+    # What a report's methods paragraph says of the family.
+    sentences = function(fit) NULL,
+    # The plots that show what the classes are like, the most telling first.
+    plots = variable_plots,
+    # For the profile plot: each `class` and `variable`'s mean as an `estimate`, with its interval.
+    mean_intervals = delta_mean_intervals
   )
 }
 

@@ -38,7 +38,10 @@ independent_family <- function() {
     summarise = summarise_independent,
     tables = independent_tables,
     residuals = pearson_residuals,
-    diagnose = diagnose_categories
+    diagnose = diagnose_categories,
+    sentences = function(fit) {
+      if (length(fit$variables) > 1) "The variables were taken to be independent within classes."
+    }
   )
 }
 

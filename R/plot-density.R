@@ -47,17 +47,11 @@ density_panel <- function(variable, fit, bins) {
   rows <- which(weights > 0 & !is.na(values))
   values <- values[rows]
   expected <- function(grid) sum(weights[rows]) * marginal_densities(fit, variable, grid, rows)
-  at <- match(variable, fit$variables)
   panel <- if (is_lognormal(variable, fit)) {
     logarithmic_panel(values, bins, expected)
-  } else if (is_auto(fit$problem)) {
-    recorded_panel(values, bins, expected, margins_of(fit)[[variable]]$recording, fit$parameters$means[at, ])
   } else {
-    step <- likelihood_step(fit$problem, at)
-    edges <- bin_edges(values, bins, if (is.na(step)) fit$recording$step[at] else step)
-    grid <- density_grid(values, step, fit$parameters$means[at, ])
-    heights <- expected(grid) * (edges[2] - edges[1]) / if (is.na(step)) 1 else step
-    list(values = values, edges = edges, grid = grid, heights = heights, is_zero = FALSE)
+    recording <- margins_of(fit)[[variable]]$recording %||% plain_recording(fit, variable)
+    recorded_panel(values, bins, expected, recording, fit$parameters$means[variable, ])
   }
   edges <- panel$edges
   bin <- factor(findInterval(panel$values, edges, all.inside = TRUE), seq_along(edges[-1]))
@@ -96,7 +90,7 @@ logarithmic_panel <- function(values, bins, expected) {
 
 # Values in steps, and those at a floor or ceiling, have probabilities, which go to their bars.
 recorded_panel <- function(values, bins, expected, recording, means) {
-  edges <- bin_edges(values, bins, if (recording$step > 0) recording$step else NA)
+  edges <- bin_edges(values, bins, recording$step)
   width <- edges[2] - edges[1]
   if (length(recording$levels) > 0) {
     bar <- findInterval(recording$levels, edges, all.inside = TRUE)
@@ -110,9 +104,12 @@ recorded_panel <- function(values, bins, expected, recording, means) {
   list(values = values, edges = edges, grid = grid, heights = heights, is_zero = FALSE)
 }
 
-# The distance between the values that have a probability, or NA if the likelihood is a density.
-likelihood_step <- function(problem, at) {
-  if (family_of(problem)$measures(problem)[at] == "probability") problem$rounding$step[at] %||% 1 else NA_real_
+# For a variable without a recording of its own. It `is_stepped` if its values have probabilities.
+plain_recording <- function(fit, variable) {
+  at <- match(variable, fit$variables)
+  is_stepped <- family_of(fit$problem)$measures(fit$problem)[at] == "probability"
+  step <- if (is_stepped) fit$problem$rounding$step[at] %||% 1 else fit$recording$step[at]
+  list(is_stepped = is_stepped, step = step, ends = NA, unit = NA)
 }
 
 # Bars that hold different numbers of possible scores would show peaks that are not there.

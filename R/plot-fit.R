@@ -49,7 +49,7 @@ plot.latentmix_fit <- function(x, what = NULL, ...) {
     regression = plot_regression, loadings = plot_loadings, criteria = plot_criteria,
     uncertainty = plot_uncertainty, covariate = plot_covariate, maxima = plot_maxima
   )
-  what <- check_choice(what %||% main_plots(fit)[1], "what", names(plots))
+  what <- check_choice(what %||% family_of(fit$problem)$plots(fit)[1], "what", names(plots))
   given <- ...names() %||% character(...length())
   known <- names(formals(plots[[what]]))[-1]
   if (!all(given %in% known) || anyDuplicated(given)) {
@@ -74,18 +74,9 @@ autoplot_result <- function(object, ...) {
   plot(object, ...)
 }
 
-# The plots that show what the classes are like, the most telling first.
-main_plots <- function(fit) {
-  kinds <- parameter_table(fit)$kind
-  numeric_count <- length(numeric_variables(fit))
-  if ("loading" %in% kinds && (is_cfa(fit) || fit$classes == 1)) return("loadings")
-  if ("coefficient" %in% kinds) return(c(if (length(regression_predictors(fit)) > 0) "regression", "density"))
-  c(
-    if (numeric_count == 1) "density",
-    if (numeric_count > 1) "profiles",
-    if ("loading" %in% kinds) "loadings",
-    if (numeric_count < length(fit$variables)) "items"
-  )
+variable_plots <- function(fit) {
+  count <- length(numeric_variables(fit))
+  c(if (count == 1) "density", if (count > 1) "profiles", if (count < length(fit$variables)) "items")
 }
 
 # The variables whose values are amounts, not categories.

@@ -1,7 +1,17 @@
 # The standardised loadings of a factor model.
 
+has_loadings <- function(fit) {
+  "loading" %in% parameter_table(fit)$kind
+}
+
+# Profiles come first only where there are latent classes for them to describe.
+factor_plots <- function(fit) {
+  has_classes <- fit$classes > 1 && is.null(fit$problem$labels)
+  if (has_loadings(fit)) c(if (has_classes) variable_plots(fit), "loadings") else variable_plots(fit)
+}
+
 plot_loadings <- function(fit, level = 0.95) {
-  if (!"loading" %in% parameter_table(fit)$kind) fail("argument", "This plot is for a fit with factors.")
+  if (!has_loadings(fit)) fail("argument", "This plot is for a fit with factors.")
   loadings <- standardized_solution(fit, level)
   loadings <- loadings[loadings$op == "=~", ]
   by_class <- !all(is.na(loadings$class))

@@ -1,5 +1,20 @@
 # Mean profiles, and the layout that they share with other estimates by class and variable.
 
+# Variables by classes, by the delta method, since means are not parameters of every family.
+# NA where a mean depends on a parameter that is not identified.
+mean_variances <- function(fit, covariance) {
+  means <- fit$parameters$means
+  packed <- pack_parameters(fit$parameters, fit)
+  slope <- function(direction) as.vector(unpack_parameters(packed + 1e-3 * direction, fit)$means - means) / 1e-3
+  variance <- rowSums(matrix(apply(covariance$root(), 2, slope), length(means))^2)
+  table <- parameter_table(fit)
+  unknown <- table[covariance$is_unidentified & !table$kind %in% c("proportion", "logit"), ]
+  is_own <- unknown$variable %in% fit$variables
+  variance[paste(col(means), fit$variables) %in% paste(unknown$class, unknown$variable)] <- NA
+  variance[col(means) %in% unknown$class[!is_own] | anyNA(unknown$class)] <- NA
+  replace(means, TRUE, variance)
+}
+
 plot_profiles <- function(fit, variables = NULL, scale = NULL, level = 0.95) {
   among <- numeric_variables(fit)
   if (length(among) == 0) fail("argument", "Categories have no means. Plot the \"items\" instead.")
@@ -10,7 +25,7 @@ plot_profiles <- function(fit, variables = NULL, scale = NULL, level = 0.95) {
   scale <- scale %||% if (is_mixed) "standardised" else "raw"
   if (identical(scale, "standardized")) scale <- "standardised"
   is_raw <- check_choice(scale, "scale", c("raw", "standardised")) == "raw"
-  means <- in_variable_order(profile_means(fit, level), variables)
+  means <- in_variable_order(family_of(fit$problem)$mean_intervals(fit, level), variables)
   numbers <- c("estimate", "conf.low", "conf.high")
   if (!is_raw) means[numbers] <- (means[numbers] - moments$mean[means$variable]) / spread[means$variable]
   draw_profiles(means, fit, if (is_raw) "Mean" else "Standardised mean", level, baseline = if (!is_raw) 0)
@@ -20,25 +35,12 @@ in_variable_order <- function(points, variables) {
   points[order(match(points$variable, variables), na.last = NA), ]
 }
 
-# The classes' means with intervals by the delta method, since they are not parameters of every family.
-profile_means <- function(fit, level) {
-  if (is_auto(fit$problem)) return(estimates_of_kind(fit, "mean", level))
+delta_mean_intervals <- function(fit, level) {
   means <- fit$parameters$means
-  variance <- rep(NA_real_, length(means))
   covariance <- available_covariance(fit)
-  if (!is.null(covariance)) {
-    packed <- pack_parameters(fit$parameters, fit)
-    slope <- function(direction) as.vector(unpack_parameters(packed + 1e-3 * direction, fit)$means - means) / 1e-3
-    variance <- rowSums(matrix(apply(covariance$root(), 2, slope), length(means))^2)
-    table <- parameter_table(fit)
-    unknown <- table[covariance$is_unidentified & !table$kind %in% c("proportion", "logit"), ]
-    is_own <- unknown$variable %in% fit$variables
-    cells <- paste(col(means), fit$variables)
-    variance[cells %in% paste(unknown$class, unknown$variable)] <- NA
-    variance[col(means) %in% unknown$class[!is_own] | anyNA(unknown$class)] <- NA
-  }
-  interval <- wald_interval(as.vector(means), variance, level, fit$problem, rep("real", length(means)))
-  data.frame(class = as.vector(col(means)), variable = fit$variables, estimate = as.vector(means), interval)
+  variance <- if (is.null(covariance)) NA_real_ else c(mean_variances(fit, covariance))
+  interval <- wald_interval(c(means), variance, level, fit$problem, rep("real", length(means)))
+  data.frame(class = c(col(means)), variable = fit$variables, estimate = c(means), interval)
 }
 
 # The rows of the parameter table of one kind, with intervals where there are any.

@@ -51,9 +51,13 @@ class_scales <- function(fit) {
   if (length(class_labels(fit)) == 1) uniform_scales(1) else group_scales(class_labels(fit), class_noun(fit))
 }
 
-class_noun <- function(fit) {
-  if (is_cfa(fit)) "Group" else "Class"
-}
+class_noun <- function(fit) UseMethod("class_noun")
+
+#' @export
+class_noun.latentmix_fit <- function(fit) "Class"
+
+#' @export
+class_noun.latentmix_cfa <- function(fit) "Group"
 
 # Users' names, broken after a space or other separator. A name that is too long for its lines loses
 # its middle, since ends tend to differ more.

@@ -84,7 +84,8 @@ regression_family <- function() {
     is_nested = is_nested_regression,
     concerns = regression_concerns,
     summarise = summarise_regression,
-    tables = function(summary, digits) lapply(summary$regressions, format_estimates, digits)
+    tables = function(summary, digits) lapply(summary$regressions, format_estimates, digits),
+    plots = function(fit) c(if (length(regression_predictors(fit)) > 0) "regression", "density")
   )
 }
 

@@ -19,11 +19,12 @@ report_blocks <- function(fit, results) {
   cautions <- unique(c(summary$concerns, unlist(lapply(Filter(Negate(is_frame_or_plot), results), `[[`, "notes"))))
   c(
     list("# Method", escape_markdown(methods), "# Model fit"),
-    if (is_cfa(fit)) cfa_fit_tables(fit, summary$indices) else result_tables(fit),
+    fit_section(fit, summary$indices),
     if (length(unique(field(fit$candidates, "classes", 0L))) > 1) figures("criteria"),
     blocks_of(results[is_test]),
-    list("# Estimates"), result_tables(replace(summary, "indices", list(NULL))), figures(main_plots(fit)),
-    if (fit$classes > 1 && !is_cfa(fit)) {
+    list("# Estimates"), result_tables(replace(summary, "indices", list(NULL))),
+    figures(family_of(fit$problem)$plots(fit)),
+    if (fit$classes > 1 && !is.null(summary$sizes)) {
       c(
         list("# Classification", classification_table(diagnostics(fit))), figures("uncertainty"),
         covariate_figures(fit, fit$design)
@@ -36,12 +37,10 @@ report_blocks <- function(fit, results) {
   )
 }
 
-cfa_fit_tables <- function(fit, indices) {
-  c(
-    list(document_table("Likelihood", format_cells(fit_table(fit)[c("loglik", "npar", "AIC", "BIC", "saBIC")]))),
-    if (is.data.frame(indices)) list(document_table("Fit indices", format_cells(format_indices(indices))))
-  )
-}
+fit_section <- function(fit, indices) UseMethod("fit_section")
+
+#' @export
+fit_section.default <- function(fit, indices) result_tables(fit)
 
 is_frame_or_plot <- function(result) {
   inherits(result, c("data.frame", "ggplot"))

@@ -3,7 +3,7 @@
 methods_paragraph <- function(fit, results) {
   paste(c(
     data_sentences(fit),
-    if (is_cfa(fit)) cfa_sentences(fit) else c(model_sentences(fit), search_sentences(fit), choice_sentences(fit)),
+    estimation_sentences(fit),
     error_sentence(fit),
     unique(unlist(lapply(results, result_sentence))),
     sprintf(
@@ -58,6 +58,13 @@ data_sentences <- function(fit) {
   )
 }
 
+estimation_sentences <- function(fit) UseMethod("estimation_sentences")
+
+#' @export
+estimation_sentences.default <- function(fit) {
+  c(model_sentences(fit), search_sentences(fit), choice_sentences(fit))
+}
+
 model_sentences <- function(fit) {
   problem <- fit$problem
   family <- family_of(problem)
@@ -73,16 +80,14 @@ model_sentences <- function(fit) {
   }
   counts <- sort(unique(field(fit$candidates, "classes", 0L)))
   is_run <- length(counts) > 2 && all(diff(counts) == 1)
+  estimator <- if (is.null(problem$priors)) "maximum likelihood" else "the posterior mode under a conjugate prior"
   c(
     sprintf(
       "%s models with %s %s were estimated by %s%s.", sub(" model$", "", family$title(fit)),
       if (is_run) paste(min(counts), "to", max(counts)) else enumerate(counts, Inf),
-      if (identical(counts, 1L)) "class" else "classes", estimator_name(problem), models
+      if (identical(counts, 1L)) "class" else "classes", estimator, models
     ),
-    if (identical(problem$family$name, "independent") && length(fit$variables) > 1) {
-      "The variables were taken to be independent within classes."
-    },
-    if (is_auto(problem)) auto_sentences(fit),
+    family$sentences(fit),
     if (!is.null(fit$design)) {
       sprintf("Class was regressed on %s in the same step.", enumerate(attr(fit$design$terms, "term.labels"), 30))
     },
@@ -91,11 +96,6 @@ model_sentences <- function(fit) {
       sprintf("There were %s on means or covariances.", count_of(length(problem$constraints), "constraint"))
     }
   )
-}
-
-estimator_name <- function(problem) {
-  if (identical(problem$family$estimator, "ULS")) return("unweighted least squares")
-  if (is.null(problem$priors)) "maximum likelihood" else "the posterior mode under a conjugate prior"
 }
 
 search_sentences <- function(fit) {
@@ -143,22 +143,6 @@ choice_sentences <- function(fit) {
     ),
     if (by == "dBIC") "dBIC is BIC adjusted for the design effect of the weights (after Lumley & Scott, 2015).",
     if (best[[by]] < row[[by]] - 1e-6) sprintf("%s was lowest for %s (%.1f).", by, label(best), best[[by]])
-  )
-}
-
-cfa_sentences <- function(fit) {
-  family <- fit$problem$family
-  candidate <- chosen_candidate(fit)
-  c(
-    sprintf(
-      "A confirmatory factor model (%s) with %s was estimated by %s, %s a mean structure.", describe_factor_model(fit),
-      count_of(candidate$npar, "parameter"), estimator_name(fit$problem), if (family$has_means) "with" else "without"
-    ),
-    if (fit$classes > 1) sprintf("The groups were %s.", enumerate(class_labels(fit), 30)),
-    sprintf(
-      "The solution was reached by %d of %s, and %s.", candidate$maxima$count[1], count_of(candidate$starts, "start"),
-      if (candidate$converged) "converged" else "did not converge"
-    )
   )
 }
 

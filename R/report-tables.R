@@ -116,7 +116,6 @@ result_tables.latentmix_cases <- function(x) {
 
 #' @export
 result_tables.latentmix_fit <- function(x) {
-  if (is_cfa(x)) return(result_tables(summary(x)))
   table <- fit_table(x)
   shown <- c("model", "classes", "shape", "loglik", "npar", "AIC", "BIC", "dBIC", "CAIC", "saBIC", "ICL", "entropy")
   shown <- setdiff(intersect(shown, names(table)), if (any(c("shape", "dBIC") %in% names(table))) "CAIC")
