@@ -30,7 +30,7 @@ knit_summary <- function(x, ...) {
 #' @rawNamespace S3method(knitr::knit_print, latentmix_crossed, knit_tables)
 knit_tables <- function(x, ...) {
   if (length(x) == 0) return(knitr::normal_print(x))
-  knit_result(x, notes = if (!is.data.frame(x)) x[["notes"]])
+  knit_result(x, notes = result_notes(x))
 }
 
 knit_result <- function(x, heading = NULL, notes = NULL) {

@@ -27,16 +27,14 @@ draw_stacks <- function(points, fit, categories) {
   points$variable <- in_order(points$variable)
   points$level <- factor(points$level, categories)
   points$class <- class_factor(fit, points$class)
-  strips <- narrow_strips(class_labels(fit), 50)
   shades <- grDevices::hcl.colors(length(categories) + 1, "YlGnBu", rev = TRUE)[-1]
   plot <- new_plot(points, x = "estimate", y = "variable", fill = "level") +
     ggplot2::geom_col(position = ggplot2::position_stack(reverse = TRUE), colour = "white", linewidth = 0.2) +
-    ggplot2::facet_wrap("class", nrow = 1, labeller = ggplot2::as_labeller(strips$label)) +
+    class_panels(class_labels(fit), 50, ggplot2::facet_wrap, "class", nrow = 1) +
     ggplot2::scale_fill_manual("Response", values = shades, labels = fit_label, drop = FALSE) +
     ggplot2::scale_x_continuous(breaks = c(0, 0.5, 1), labels = c("0", ".5", "1")) +
     ggplot2::scale_y_discrete(limits = rev, labels = side_label) +
     ggplot2::labs(x = "Probability", y = NULL) +
-    ggplot2::theme(legend.position = "bottom", legend.key.width = ggplot2::unit(1, "lines")) +
-    strips$theme
+    ggplot2::theme(legend.position = "bottom", legend.key.width = ggplot2::unit(1, "lines"))
   with_height(plot, 2.2 + 0.2 * nlevels(points$variable))
 }

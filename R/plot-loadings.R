@@ -18,14 +18,9 @@ plot_loadings <- function(fit, level = 0.95) {
   labels <- c(class_labels(fit), if (by_class && anyNA(loadings$class)) "(all)")
   loadings$class <- factor(labels[replace(as.integer(loadings$class), is.na(loadings$class), length(labels))], labels)
   loadings[c("lhs", "rhs")] <- lapply(loadings[c("lhs", "rhs")], in_order)
-  dodge <- ggplot2::position_dodge(0.7)
   plot <- new_plot(loadings, x = "estimate", y = "rhs", colour = "class", group = "class") +
     ggplot2::geom_vline(xintercept = 0, colour = "grey60") +
-    ggplot2::geom_linerange(
-      mapping(xmin = "conf.low", xmax = "conf.high"),
-      position = dodge, na.rm = TRUE, show.legend = FALSE
-    ) +
-    ggplot2::geom_point(mapping(shape = "class"), position = dodge, size = 2, na.rm = TRUE) +
+    dodged_estimates(0.7, 2, xmin = "conf.low", xmax = "conf.high") +
     (if (by_class) group_scales(labels, class_noun(fit), c("colour", "shape")) else uniform_scales(labels)) +
     ggplot2::facet_grid(lhs ~ ., scales = "free_y", space = "free_y", labeller = ggplot2::as_labeller(fit_label)) +
     ggplot2::scale_y_discrete(limits = rev, labels = side_label) +

@@ -56,7 +56,7 @@ plot_membership <- function(membership, covariate, level) {
       ggplot2::geom_line(mapping(linetype = "class"), linewidth = 0.8)
     )
   } else {
-    c(dodged_intervals(), level_axis(curves$value))
+    c(dodged_estimates(0.5, 2.2), level_axis(curves$value))
   }
   plot <- plot + if (length(labels) > 4) {
     c(uniform_scales(labels), panels_by("class", prefix = class_prefix(labels)))
@@ -76,14 +76,6 @@ check_one_of <- function(name, argument, names) {
   name <- name %||% names[1]
   if (!is_name(name) || !name %in% names) fail("argument", "`%s` must be one of %s.", argument, quote_names(names))
   name
-}
-
-dodged_intervals <- function() {
-  dodge <- ggplot2::position_dodge(0.5)
-  list(
-    ggplot2::geom_linerange(position = dodge, na.rm = TRUE, show.legend = FALSE),
-    ggplot2::geom_point(mapping(shape = "class"), position = dodge, size = 2.2, na.rm = TRUE)
-  )
 }
 
 level_axis <- function(levels) {
@@ -178,16 +170,14 @@ plot.latentmix_three_step <- function(x, covariate = NULL, level = 0.95, ...) {
 plot.latentmix_crossed <- function(x, ...) {
   check_no_dots(...)
   cells <- x$table
-  cells$class <- in_order(as.character(cells$class))
+  labels <- unique(as.character(cells$class))
+  cells$class <- factor(cells$class, labels)
   cells$variable <- in_order(cells$variable)
   # Two variables may have a level of the same name.
   cells$group <- in_order(paste(as.integer(cells$variable), cells$level))
-  strips <- narrow_strips(levels(cells$class), 60)
-  labeller <- ggplot2::labeller(class = strips$label, variable = fit_label)
   plot <- new_plot(cells, x = "share_of_level", y = "group") +
     ggplot2::geom_col(fill = group_colours[1], width = 0.7) +
-    ggplot2::facet_grid(variable ~ class, scales = "free_y", space = "free_y", labeller = labeller) +
-    strips$theme +
+    class_panels(labels, 60, ggplot2::facet_grid, variable ~ class, scales = "free_y", space = "free_y") +
     ggplot2::scale_x_continuous(limits = 0:1, breaks = 0:3 / 4, labels = c("0", "", "50%", "")) +
     ggplot2::scale_y_discrete(limits = rev, labels = function(groups) side_label(sub("^[0-9]+ ", "", groups))) +
     ggplot2::labs(x = "Share of the group, allowing for classification error", y = NULL)

@@ -49,7 +49,7 @@ plot_pairs <- function(fit, variables = NULL, level = 0.95) {
 scattered_values <- function(variable, fit, rows) {
   values <- fit$problem$columns[[variable]][rows]
   at <- match(variable, fit$variables)
-  step <- c(fit$recording$step[at], NA)[1]
+  step <- fit$recording$step[at] %||% NA
   if (is.na(step) || length(unique(values)) > 30) return(values)
   # Multiples of the root of a prime are evenly spread, and unrelated between variables.
   values + step * 0.6 * ((seq_along(values) * sqrt(c(2, 3, 5, 7, 11, 13, 17)[at %% 7 + 1]) * at) %% 1 - 0.5)

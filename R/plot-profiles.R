@@ -63,28 +63,21 @@ draw_profiles <- function(points, fit, title, level, baseline = NULL, limits = N
   count <- nlevels(points$variable)
   is_upright <- count * max(nchar(as_text(levels(points$variable))), 5) <= 60
   has_panels <- is_tangled(fit$classes, count)
-  dodge <- ggplot2::position_dodge(if (has_panels) 0 else min(0.08 * fit$classes, 0.5))
-  plot <- new_plot(points, x = "variable", y = "estimate", group = "class") +
+  width <- if (has_panels) 0 else min(0.08 * fit$classes, 0.5)
+  dodge <- ggplot2::position_dodge(width)
+  others <- data.frame(points[c("variable", "estimate")], other = points$class)
+  plot <- new_plot(points, x = "variable", y = "estimate", colour = "class", group = "class") +
     (if (!is.null(baseline)) ggplot2::geom_hline(yintercept = baseline, colour = "grey60")) +
-    (if (!is.null(limits)) ggplot2::expand_limits(y = limits))
-  if (has_panels) {
-    others <- data.frame(points[c("variable", "estimate")], other = points$class)
-    plot <- plot + ggplot2::geom_line(mapping(group = "other"), others, colour = "grey85", linewidth = 0.3)
-  }
-  plot <- plot +
-    (if (count > 1) ggplot2::geom_line(mapping(colour = "class", linetype = "class"), position = dodge)) +
-    ggplot2::geom_linerange(
-      mapping(ymin = "conf.low", ymax = "conf.high", colour = "class"),
-      position = dodge, na.rm = TRUE, show.legend = FALSE
-    ) +
-    ggplot2::geom_point(mapping(colour = "class", shape = "class"), position = dodge, size = 2 - 0.6 * has_panels) +
+    (if (!is.null(limits)) ggplot2::expand_limits(y = limits)) +
+    (if (has_panels) ggplot2::geom_line(mapping(group = "other"), others, colour = "grey85", linewidth = 0.3)) +
+    (if (count > 1) ggplot2::geom_line(mapping(linetype = "class"), position = dodge)) +
+    dodged_estimates(width, 2 - 0.6 * has_panels, ymin = "conf.low", ymax = "conf.high") +
     (if (has_panels || fit$classes == 1) uniform_scales(labels) else group_scales(labels, class_noun(fit))) +
     ggplot2::labs(x = NULL, y = title, caption = interval_caption(points, level))
   if (is_upright && !has_panels) return(plot + ggplot2::scale_x_discrete(labels = fit_label))
   if (has_panels) {
-    strips <- narrow_strips(labels, 50)
-    plot <- plot + ggplot2::facet_wrap("class", nrow = 1, labeller = ggplot2::as_labeller(strips$label)) +
-      ggplot2::scale_y_continuous(breaks = inner_breaks) + strips$theme
+    plot <- plot + class_panels(labels, 50, ggplot2::facet_wrap, "class", nrow = 1) +
+      ggplot2::scale_y_continuous(breaks = inner_breaks)
   }
   plot <- plot + ggplot2::scale_x_discrete(limits = rev, labels = side_label) + ggplot2::coord_flip()
   with_height(plot, 1.2 + has_panels + 0.2 * count)

@@ -71,16 +71,24 @@ fit_label <- function(labels, width = 22, lines = 3) {
   })
 }
 
-# For a row of narrow panels, one for each class: names that do not fit across are turned upright.
-narrow_strips <- function(labels, room) {
+# A narrow panel for each class, by `facet(...)`. Names that do not fit across are turned upright.
+class_panels <- function(labels, room, facet, ...) {
   is_turned <- max(nchar(as_text(labels))) > max(room %/% length(labels), 1)
   prefix <- if (room %/% length(labels) >= 8) class_prefix(labels) else ""
+  labeller <- ggplot2::labeller(class = function(names) fit_label(paste0(prefix, names)), variable = fit_label)
+  strip <- if (is_turned) ggplot2::element_text(angle = 90, hjust = 0, size = 8) else ggplot2::element_text()
   list(
-    label = function(labels) fit_label(paste0(prefix, labels)),
-    theme = ggplot2::theme(
-      strip.text.x = if (is_turned) ggplot2::element_text(angle = 90, hjust = 0, size = 8) else ggplot2::element_text(),
-      axis.text.x = ggplot2::element_text(size = 7)
-    )
+    facet(..., labeller = labeller),
+    ggplot2::theme(strip.text.x = strip, axis.text.x = ggplot2::element_text(size = 7))
+  )
+}
+
+# A point for each class's estimate, side by side, on a bar whose aesthetics are in `...`.
+dodged_estimates <- function(width, size, ...) {
+  dodge <- ggplot2::position_dodge(width)
+  list(
+    ggplot2::geom_linerange(mapping(...), position = dodge, na.rm = TRUE, show.legend = FALSE),
+    ggplot2::geom_point(mapping(shape = "class"), position = dodge, size = size, na.rm = TRUE)
   )
 }
 

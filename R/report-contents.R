@@ -15,8 +15,8 @@ report_blocks <- function(fit, results) {
   figures <- function(what) lapply(what, function(one) new_figure(figure_captions[[one]], plot(fit, one)))
   summary <- summary(fit)
   methods <- methods_paragraph(fit, results)
-  references <- sort(c(citation_text(), cited_works(methods)))
-  cautions <- unique(c(summary$concerns, unlist(lapply(Filter(Negate(is_frame_or_plot), results), `[[`, "notes"))))
+  references <- sort(c(own_citation()$full, cited_works(methods)))
+  cautions <- unique(c(summary$concerns, unlist(lapply(results, result_notes))))
   c(
     list("# Method", escape_markdown(methods), "# Model fit"),
     fit_section(fit, summary$indices),
@@ -41,10 +41,6 @@ fit_section <- function(fit, indices) UseMethod("fit_section")
 
 #' @export
 fit_section.default <- function(fit, indices) result_tables(fit)
-
-is_frame_or_plot <- function(result) {
-  inherits(result, c("data.frame", "ggplot"))
-}
 
 new_figure <- function(caption, plot) {
   list(caption = caption, plot = plot)
@@ -77,9 +73,4 @@ covariate_figures <- function(result, design) {
     new_figure(paste("Class probabilities by", name), plot)
   }
   tryCatch(lapply(utils::head(all.vars(design$terms), 4), draw), latentmix_error_data = function(error) NULL)
-}
-
-citation_text <- function() {
-  entry <- utils::citation("latentmix")
-  sprintf("%s (%s). %s. %s.", format(entry$author, include = c("given", "family")), entry$year, entry$title, entry$note)
 }

@@ -8,7 +8,7 @@ methods_paragraph <- function(fit, results) {
     unique(unlist(lapply(results, result_sentence))),
     sprintf(
       "The analysis used latentmix %s (%s) in R %s%s.", fit[["version"]] %||% installed_version(),
-      short_citation(), getRversion(),
+      own_citation()$text, getRversion(),
       if (is.null(fit$seed)) "" else paste(", with seed", format(fit$seed, scientific = FALSE))
     )
   ), collapse = " ")
@@ -16,11 +16,6 @@ methods_paragraph <- function(fit, results) {
 
 installed_version <- function() {
   unname(getNamespaceVersion("latentmix"))
-}
-
-short_citation <- function() {
-  entry <- utils::citation("latentmix")
-  paste0(format(entry$author, include = c("given", "family")), ", ", entry$year)
 }
 
 data_sentences <- function(fit) {

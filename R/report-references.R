@@ -25,3 +25,13 @@ known_works <- c(
 cited_works <- function(text) {
   unname(known_works[vapply(names(known_works), grepl, TRUE, text, fixed = TRUE)])
 }
+
+# latentmix itself, as it is cited in the `text` and in `full`.
+own_citation <- function() {
+  entry <- utils::citation("latentmix")
+  authors <- format(entry$author, include = c("given", "family"))
+  list(
+    text = paste0(authors, ", ", entry$year),
+    full = sprintf("%s (%s). %s. %s.", authors, entry$year, entry$title, entry$note)
+  )
+}

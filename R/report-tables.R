@@ -5,6 +5,11 @@ result_tables <- function(x) {
   UseMethod("result_tables")
 }
 
+# A data frame could have a column of this name.
+result_notes <- function(x) {
+  if (!inherits(x, c("data.frame", "ggplot"))) x[["notes"]]
+}
+
 document_table <- function(caption, cells, note = NULL) {
   cells <- new_frame(stats::setNames(lapply(cells, as_text), as_text(names(cells))), nrow(cells))
   list(caption = caption, cells = cells, note = if (length(note) > 0) paste(note, collapse = " "))

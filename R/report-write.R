@@ -80,17 +80,13 @@ check_reportable <- function(result, fit) {
   }
   if (is.data.frame(result)) check_count(max(nrow(result), 1), "the rows of a table", 5000)
   if (is_class_test(result)) {
-    rows <- tested_rows(fit, result)
+    table <- candidate_table(fit)
+    rows <- which(paste(table$model, table$classes) %in% paste(result$model, result$classes))
     own <- if (length(rows) > 0) field(plan_tests(fit, rows), "statistic")
     is_own <- vapply(stats::na.omit(result$statistic), function(value) any(abs(own - value) < 0.01, na.rm = TRUE), TRUE)
     if (!all(is_own)) fail("argument", "These tests come from another fit: their statistics do not match its table.")
   }
   result
-}
-
-tested_rows <- function(fit, tests) {
-  table <- candidate_table(fit)
-  which(paste(table$model, table$classes) %in% paste(tests$model, tests$classes))
 }
 
 is_class_test <- function(result) {
