@@ -39,28 +39,25 @@ mclustBIC <- function(data, G = NULL, modelNames = NULL, prior = NULL, control =
 mclustICL <- function(data, G = NULL, modelNames = NULL,
                       initialization = list(hcPairs = NULL, subset = NULL, noise = NULL), x = NULL, ...) {
   # nolint end
-  retabulate(mclustBIC(data, G, modelNames, initialization = initialization, x = x, ...), "ICL")
+  table <- mclustBIC(data, G, modelNames, initialization = initialization, x = x, ...)
+  new_criterion_table(table_fits(table), "ICL")
 }
 
 #' @rdname mclustBIC
 #' @export
 mclustLoglik <- function(object, ...) { # nolint: object_name_linter.
   check_no_dots(...)
-  retabulate(object, "loglik")
+  new_criterion_table(table_fits(object), "loglik")
 }
 
 #' @rdname mclustBIC
 #' @export
 mclustBICupdate <- function(BIC, ...) { # nolint: object_name_linter.
-  tables <- list(BIC, ...)
-  tables <- tables[lengths(tables) > 0]
-  if (length(tables) == 0) return(NULL)
+  tables <- Filter(length, list(BIC, ...))
   for (table in tables) {
     if (!inherits(table, "mclustBIC")) fail("argument", "Only results of mclustBIC() can be merged.")
   }
-  merged <- tables[[1]]
-  for (table in tables[-1]) merged <- merge_tables(merged, table)
-  merged
+  Reduce(merge_tables, tables)
 }
 
 merge_tables <- function(first, second) {

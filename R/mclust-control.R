@@ -46,16 +46,12 @@ emControl <- function(eps = .Machine$double.eps, tol = c(1e-5, sqrt(.Machine$dou
 
 check_em_control <- function(control, models) {
   control <- do.call(emControl, as.list(check_list_of(control, "control", names(formals(emControl)))))
-  check_inner_limit(control$itmax[2], "itmax[2]", models)
-  control
-}
-
-# The engine bounds an iterative M-step by itself, so only a limit above that bound is kept.
-check_inner_limit <- function(limit, name, models) {
+  # The engine bounds an iterative M-step by itself, so only a limit above that bound is kept.
   iterative <- models[models %in% c("VEI", "VEE", "EVE", "VVE", "VEV")]
-  if (limit < 120 && length(iterative) > 0) {
-    fail("argument", "`%s` cannot cut the M-step of %s short. Leave it out.", name, enumerate(iterative))
+  if (control$itmax[2] < 120 && length(iterative) > 0) {
+    fail("argument", "`itmax[2]` cannot cut the M-step of %s short. Leave it out.", enumerate(iterative))
   }
+  control
 }
 
 has_iteration_limit <- function(control) {

@@ -36,10 +36,10 @@ mclustBootstrapLRT <- function(data, modelName = NULL, nboot = 999, level = 0.05
     if (is.null(maxG) && !isTRUE(test$p_value <= level)) break
   }
   simulated <- lapply(tests, function(test) attr(test, "statistics")[[1]][seq_len(nboot)])
+  tests <- do.call(rbind, lapply(tests, as_plain_frame))
   result <- list(
-    G = seq_along(tests), modelName = model, obs = field(tests, "statistic"),
-    boot = do.call(cbind, simulated),
-    p.value = field(tests, "p_value")
+    G = seq_along(simulated), modelName = model, obs = tests$statistic,
+    boot = do.call(cbind, simulated), p.value = tests$p_value
   )
   structure(result, notes = lrt_notes(tests), class = c("latentmix_mclustLRT", "mclustBootstrapLRT"))
 }
@@ -49,21 +49,15 @@ lrt_labels <- function(counts) {
 }
 
 lrt_notes <- function(tests) {
-  labels <- lrt_labels(seq_along(tests))
-  used <- field(tests, "replicates", 0L)
-  failed <- field(tests, "failed", 0L)
-  collapsed <- field(tests, "collapsed", 0L)
-  status <- field(tests, "status", "")
-  is_smallest <- used > 0 & field(tests, "p_value") * (used + 1) < 1.5
+  labels <- lrt_labels(tests$null_classes)
+  smallest <- enumerate(labels[is_smallest_p(tests)])
+  failed <- tests$failed
+  collapsed <- tests$collapsed
   c(
-    if (any(is_smallest)) {
-      paste0(enumerate(labels[is_smallest]), ": the smallest p-value that this many replicates can give.")
-    },
+    sprintf("%s: the smallest p-value that this many replicates can give.", smallest),
     sprintf("%s: %s failed, and are left out.", labels, count_of(failed, "replicate"))[failed > 0],
-    sprintf(
-      "%s: the larger model collapsed in %d, which count as no gain.", labels, collapsed
-    )[collapsed > 0],
-    sprintf("%s: %s.", labels, status)[status != "ok"]
+    sprintf("%s: the larger model collapsed in %d, which count as no gain.", labels, collapsed)[collapsed > 0],
+    sprintf("%s: %s.", labels, tests$status)[tests$status != "ok"]
   )
 }
 

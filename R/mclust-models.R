@@ -38,10 +38,6 @@ model_types <- c(
   XXX = "ellipsoidal multivariate normal"
 )
 
-one_class_name <- function(model) {
-  gsub("[EV]", "X", model)
-}
-
 #' @rdname mclustModelNames
 #' @export
 # nolint start: object_name_linter.

@@ -22,36 +22,18 @@ as_native_fit <- function(fits) {
   new_fit(fits, problem, new_frame(problem$columns, row_names = row_names), fits$seed)
 }
 
-# The generics that mclust has no methods for answer as they do for a native fit.
-
-#' @export
-coef.latentmix_Mclust <- function(object, ...) {
-  coef(native_fit(object), ...)
-}
+# The generics that mclust has no methods for answer as they do for a native fit. Those of its
+# methods that begin with as_fit() serve as they are.
+#' @rawNamespace S3method(coef, latentmix_Mclust, coef.latentmix_fit)
+#' @rawNamespace S3method(vcov, latentmix_Mclust, vcov.latentmix_fit)
+#' @rawNamespace S3method(confint, latentmix_Mclust, confint.latentmix_fit)
+#' @rawNamespace S3method(anova, latentmix_Mclust, anova.latentmix_fit)
+#' @rawNamespace S3method(simulate, latentmix_gpcm, simulate.latentmix_fit)
+NULL
 
 #' @export
 nobs.latentmix_Mclust <- function(object, ...) {
   nobs(native_fit(object), ...)
-}
-
-#' @export
-vcov.latentmix_Mclust <- function(object, ...) {
-  stats::vcov(native_fit(object), ...)
-}
-
-#' @export
-confint.latentmix_Mclust <- function(object, ...) {
-  stats::confint(native_fit(object), ...)
-}
-
-#' @export
-anova.latentmix_Mclust <- function(object, ...) {
-  stats::anova(native_fit(object), ...)
-}
-
-#' @export
-simulate.latentmix_gpcm <- function(object, nsim = 1, seed = NULL, ...) {
-  simulate(native_fit(object), nsim, seed, ...)
 }
 
 # broom has tidiers for class "Mclust", which scripts expect; other fits get the native ones.

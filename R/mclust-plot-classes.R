@@ -46,16 +46,14 @@ draw_ellipse <- function(mean, covariance, fill) {
 plot_strips <- function(view, kind, color, size, ...) {
   fit <- view$fit
   values <- view$values[, 1]
-  frame <- list(xlim = range(values, na.rm = TRUE), xlab = view$names)
   if (kind == "uncertainty") {
-    open_plot(view, c(frame, list(ylim = c(0, 1), ylab = "Uncertainty")), ...)
+    open_plot(view, values, c(0, 1), list(xlab = view$names, ylab = "Uncertainty"), ...)
     graphics::segments(values, 0, values, fit$uncertainty, col = color)
     return(graphics::rug(values[!is.na(values)], quiet = TRUE))
   }
   labels <- column_labels(fit$G, !is.na(fit$hypvol))
-  open_plot(
-    view, c(frame, list(ylim = c(-0.2, length(labels) + 0.2), ylab = "Classification", yaxt = "n")), ...
-  )
+  axes <- list(xlab = view$names, ylab = "Classification", yaxt = "n")
+  open_plot(view, values, c(-0.2, length(labels) + 0.2), axes, ...)
   graphics::axis(2, c(0, seq_along(labels)), c("", labels))
   graphics::points(values, numeric(length(values)), pch = "|", cex = size)
   graphics::points(values, match(fit$classification, labels), pch = "|", col = color, cex = size)
@@ -103,10 +101,7 @@ clPairs <- function(data, classification, symbols = NULL, colors = NULL, cex = N
     graphics::pairs(new_frame(columns), labels, panel, cex.labels = cex.labels, gap = gap, ...)
   } else {
     heights <- if (length(columns) == 2) columns[[2]] else as.integer(classes)
-    open_plot(NULL, list(
-      xlim = range(columns[[1]], na.rm = TRUE), ylim = range(heights, na.rm = TRUE), xlab = labels[1],
-      ylab = c(labels, "Class")[2]
-    ), ...)
+    open_plot(NULL, columns[[1]], heights, list(xlab = labels[1], ylab = c(labels, "Class")[2]), ...)
     panel(columns[[1]], heights)
   }
   invisible(

@@ -18,10 +18,7 @@ plot_curve <- function(view, data, col = "gray30", hist.col = "lightgrey", hist.
   bars <- if (!is.null(data)) graphics::hist(data, breaks, plot = FALSE)
   grid <- padded_grid(c(view$values, data, list(...)[["xlim"]]), 1000)
   heights <- density_at(view$mixture, grid)
-  frame <- list(
-    xlim = range(grid), ylim = c(0, max(heights, bars$density)), xlab = view$names, ylab = "Density"
-  )
-  open_plot(view, frame, ...)
+  open_plot(view, grid, c(0, heights, bars$density), list(xlab = view$names, ylab = "Density"), ...)
   if (!is.null(bars)) plot(bars, freq = FALSE, col = hist.col, border = hist.border, add = TRUE)
   graphics::lines(grid, heights, col = col, lwd = lwd, lty = lty)
 }
@@ -85,12 +82,9 @@ plot_diagnostics <- function(view, data, type = c("cdf", "qq"), col = "black", .
   parameters <- view$mixture$parameters
   scores <- outer(c(parameters$means), grid, function(mean, at) at - mean) / sqrt(c(parameters$covariances))
   cumulative <- colSums(parameters$proportions * stats::pnorm(scores))
-  limits <- range(values)
   for (kind in vapply(type, check_choice, "", "type", c("cdf", "qq"))) {
     if (kind == "cdf") {
-      open_plot(
-        view, list(xlim = limits, ylim = 0:1, xlab = view$names, ylab = "Cumulative distribution"), ...
-      )
+      open_plot(view, values, 0:1, list(xlab = view$names, ylab = "Cumulative distribution"), ...)
       graphics::lines(values, seq_along(values) / length(values), type = "s", col = "gray60")
       graphics::lines(grid, cumulative, col = col, lwd = 2)
       graphics::legend(
@@ -99,7 +93,7 @@ plot_diagnostics <- function(view, data, type = c("cdf", "qq"), col = "black", .
     } else {
       expected <- stats::approx(cumulative, grid, stats::ppoints(length(values)), ties = mean, rule = 2)$y
       labels <- list(xlab = "Quantiles of the estimated density", ylab = "Sample quantiles")
-      open_plot(view, c(list(xlim = range(expected), ylim = limits), labels), ...)
+      open_plot(view, expected, values, labels, ...)
       graphics::points(expected, values, col = col)
       graphics::abline(0, 1, lty = 2)
     }

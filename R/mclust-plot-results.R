@@ -39,10 +39,8 @@ plot.latentmix_mclust_table <- function(x, G = NULL, modelNames = NULL, symbols 
   }
   symbols <- by_model(symbols %||% mclust_settings()$bicPlotSymbols)
   colors <- by_model(colors %||% mclust_settings()$bicPlotColors)
-  frame <- list(
-    xlim = range(counts), ylim = range(values, na.rm = TRUE), xlab = "Number of components", xaxt = "n"
-  )
-  open_plot(list(xlab = xlab, ylab = ylab), frame, ...)
+  axes <- list(xlab = "Number of components", xaxt = "n")
+  open_plot(list(xlab = xlab, ylab = ylab), counts, values, axes, ...)
   graphics::axis(1, counts)
   graphics::matlines(counts, values, type = "b", lty = 1, pch = symbols, col = colors)
   if (!is.null(legendArgs)) {
@@ -99,10 +97,8 @@ plot.latentmix_MclustBootstrap <- function(x, what = c("pro", "mean", "var"), sh
 draw_histogram <- function(values, observed, labels, breaks, colors, ..., ylim = NULL) {
   if (all(is.na(values))) fail("collapse", "There are no replicates to plot.")
   bars <- graphics::hist(values, if (sum(!is.na(values)) > 1) breaks else 1, plot = FALSE)
-  frame <- list(
-    xlim = range(bars$breaks, observed), ylim = ylim %||% c(0, max(bars$density)), ylab = "Density"
-  )
-  open_plot(labels, frame, ...)
+  ylim <- ylim %||% c(0, max(bars$density))
+  open_plot(labels, c(bars$breaks, observed), ylim, list(ylab = "Density"), ylim = ylim, ...)
   plot(bars, freq = FALSE, col = colors[1], border = colors[2], add = TRUE)
 }
 

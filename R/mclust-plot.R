@@ -91,32 +91,31 @@ marginal_mixture <- function(mixture, dimens) {
   mixture
 }
 
-# An empty plot. The user's arguments in `...` override the `defaults`.
-open_plot <- function(view, defaults, ...) {
+# An empty plot that spans the values `across` and `up`. The labels of the `view`, and then the user's
+# arguments in `...`, override the `defaults`.
+open_plot <- function(view, across, up, defaults, ...) {
   labels <- Filter(Negate(is.null), view[c("xlab", "ylab", "main")])
-  defaults <- c(defaults, list(x = NA, y = NA, type = "n"))
+  limits <- lapply(list(xlim = across, ylim = up), range, na.rm = TRUE)
+  defaults <- c(defaults, limits, x = NA, y = NA, type = "n")
   do.call(graphics::plot.default, utils::modifyList(defaults, c(labels, list(...))), quote = TRUE)
 }
 
 # Calls `panel(pair)` for two variables, or for each pair of several. A panel that `opens` its own
 # plot gets no axes.
 draw_panels <- function(view, panel, ..., opens = FALSE, gap = 0.2) {
-  count <- ncol(view$values)
-  limits <- function(pair) {
-    list(
-      xlim = range(view$values[, pair[1]], na.rm = TRUE), ylim = range(view$values[, pair[2]], na.rm = TRUE)
-    )
-  }
+  values <- view$values
+  count <- ncol(values)
   if (count == 2) {
-    if (!opens) open_plot(view, c(limits(1:2), list(xlab = view$names[1], ylab = view$names[2])), ...)
+    if (!opens) open_plot(view, values[, 1], values[, 2], list(xlab = view$names[1], ylab = view$names[2]), ...)
     return(panel(1:2))
   }
   before <- graphics::par(
     mfrow = c(count, count), mar = rep(gap / 2, 4), oma = c(3, 3, 3 + 2 * length(view$main), 3)
   )
   on.exit(graphics::par(before))
+  bare <- list(axes = FALSE, ann = FALSE)
   draw_cell <- function(row, column) {
-    if (row == column || !opens) open_plot(NULL, c(limits(c(column, row)), axes = FALSE, ann = FALSE), ...)
+    if (row == column || !opens) open_plot(NULL, values[, column], values[, row], bare, ...)
     if (row == column) label_panel(view$names[row]) else panel(c(column, row))
     if (!opens) frame_panel(row, column, count)
   }

@@ -19,19 +19,13 @@ new_criterion_table <- function(fits, criterion) {
   )
   values[!is.na(at)] <- criterion_values(fits$candidates, n, criterion)
   settings <- fits$settings
-  attributes(values) <- c(attributes(values), list(
+  kind <- if (criterion == "loglik") "mclustLoglik" else paste0("mclust", criterion)
+  structure(values,
     G = as.double(fits$counts), modelNames = fits$models, prior = settings$prior, Vinv = settings$Vinv,
     control = settings$control, initialization = settings$initialization, warn = settings$warn,
     n = n, d = dim, oneD = dim == 1, criterion = criterion, returnCodes = 0 - is.na(values), fits = fits,
-    class = c(
-      "latentmix_mclust_table", if (criterion == "loglik") "mclustLoglik" else paste0("mclust", criterion)
-    )
-  ))
-  values
-}
-
-retabulate <- function(table, criterion) {
-  new_criterion_table(table_fits(table), criterion)
+    class = c("latentmix_mclust_table", kind)
+  )
 }
 
 #' Take the best fits from a table
@@ -55,8 +49,10 @@ retabulate <- function(table, criterion) {
 mclustModel <- function(data, BICvalues, G = NULL, modelNames = NULL, ...) { # nolint: object_name_linter.
   check_no_dots(...)
   if (missing(BICvalues)) fail("argument", "`BICvalues` is missing.")
-  model <- best_model(BICvalues, read_mclust_data(data, is_for_fit = FALSE), G, modelNames)
-  if (!is.null(model)) structure(model, class = "mclustModel")
+  data <- read_mclust_data(data, is_for_fit = FALSE)
+  fits <- check_same_data(table_fits(BICvalues), data$columns)
+  candidate <- best_candidate(BICvalues, G, modelNames)
+  if (!is.null(candidate)) structure(describe_candidate(candidate, fits, data), class = "mclustModel")
 }
 
 #' @rdname mclustModel
@@ -97,17 +93,11 @@ best_candidate <- function(table, counts = NULL, models = NULL) {
   NULL
 }
 
-best_model <- function(table, data, counts = NULL, models = NULL) {
-  fits <- check_same_data(table_fits(table), data$columns)
-  candidate <- best_candidate(table, counts, models)
-  if (!is.null(candidate)) describe_candidate(candidate, fits, data)
-}
-
 describe_candidate <- function(candidate, fits, data) {
   n <- sample_size(fits$problem)
   noise <- fits$settings$Vinv
   is_single <- candidate$classes == 1 && is.null(noise)
-  name <- if (is_single) one_class_name(candidate$model) else candidate$model
+  name <- if (is_single) gsub("[EV]", "X", candidate$model) else candidate$model
   if (candidate$classes == 0) {
     parameters <- list(pro = 1, mean = NULL, variance = NULL)
     z <- matrix(1, length(data$columns[[1]]))
@@ -149,7 +139,7 @@ summary.latentmix_mclust_table <- function(object, data, G = NULL, modelNames = 
   best <- pickBIC(select_cells(object, G, modelNames))
   class <- c("latentmix_table_summary", paste0("summary.", class(object)[2]))
   if (missing(data)) return(structure(best, class = class))
-  model <- best_model(object, read_mclust_data(data, is_for_fit = FALSE), G, modelNames)
+  model <- mclustModel(data, object, G, modelNames)
   if (is.null(model)) return(NULL)
   structure(
     c(model, classify_rows(model, given_row_names(data))),
