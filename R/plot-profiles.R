@@ -1,5 +1,20 @@
 # Mean profiles, and the layout that they share with other estimates by class and variable.
 
+# Variables by classes, by the delta method, since means are not parameters of every family.
+# NA where a mean depends on a parameter that is not identified.
+mean_variances <- function(fit, covariance) {
+  means <- fit$parameters$means
+  packed <- pack_parameters(fit$parameters, fit)
+  slope <- function(direction) as.vector(unpack_parameters(packed + 1e-3 * direction, fit)$means - means) / 1e-3
+  variance <- rowSums(matrix(apply(covariance$root(), 2, slope), length(means))^2)
+  table <- parameter_table(fit)
+  unknown <- table[covariance$is_unidentified & !table$kind %in% c("proportion", "logit"), ]
+  is_own <- unknown$variable %in% fit$variables
+  variance[paste(col(means), fit$variables) %in% paste(unknown$class, unknown$variable)] <- NA
+  variance[col(means) %in% unknown$class[!is_own] | anyNA(unknown$class)] <- NA
+  replace(means, TRUE, variance)
+}
+
 plot_profiles <- function(fit, variables = NULL, scale = NULL, level = 0.95) {
   among <- numeric_variables(fit)
   if (length(among) == 0) fail("argument", "Categories have no means. Plot the \"items\" instead.")
@@ -10,7 +25,7 @@ plot_profiles <- function(fit, variables = NULL, scale = NULL, level = 0.95) {
   scale <- scale %||% if (is_mixed) "standardised" else "raw"
   if (identical(scale, "standardized")) scale <- "standardised"
   is_raw <- check_choice(scale, "scale", c("raw", "standardised")) == "raw"
-  means <- in_variable_order(profile_means(fit, level), variables)
+  means <- in_variable_order(family_of(fit$problem)$mean_intervals(fit, level), variables)
   numbers <- c("estimate", "conf.low", "conf.high")
   if (!is_raw) means[numbers] <- (means[numbers] - moments$mean[means$variable]) / spread[means$variable]
   draw_profiles(means, fit, if (is_raw) "Mean" else "Standardised mean", level, baseline = if (!is_raw) 0)
@@ -20,25 +35,12 @@ in_variable_order <- function(points, variables) {
   points[order(match(points$variable, variables), na.last = NA), ]
 }
 
-# The classes' means with intervals by the delta method, since they are not parameters of every family.
-profile_means <- function(fit, level) {
-  if (is_auto(fit$problem)) return(estimates_of_kind(fit, "mean", level))
+delta_mean_intervals <- function(fit, level) {
   means <- fit$parameters$means
-  variance <- rep(NA_real_, length(means))
   covariance <- available_covariance(fit)
-  if (!is.null(covariance)) {
-    packed <- pack_parameters(fit$parameters, fit)
-    slope <- function(direction) as.vector(unpack_parameters(packed + 1e-3 * direction, fit)$means - means) / 1e-3
-    variance <- rowSums(matrix(apply(covariance$root(), 2, slope), length(means))^2)
-    table <- parameter_table(fit)
-    unknown <- table[covariance$is_unidentified & !table$kind %in% c("proportion", "logit"), ]
-    is_own <- unknown$variable %in% fit$variables
-    cells <- paste(col(means), fit$variables)
-    variance[cells %in% paste(unknown$class, unknown$variable)] <- NA
-    variance[col(means) %in% unknown$class[!is_own] | anyNA(unknown$class)] <- NA
-  }
-  interval <- wald_interval(as.vector(means), variance, level, fit$problem, rep("real", length(means)))
-  data.frame(class = as.vector(col(means)), variable = fit$variables, estimate = as.vector(means), interval)
+  variance <- if (is.null(covariance)) NA_real_ else c(mean_variances(fit, covariance))
+  interval <- wald_interval(c(means), variance, level, fit$problem, rep("real", length(means)))
+  data.frame(class = c(col(means)), variable = fit$variables, estimate = c(means), interval)
 }
 
 # The rows of the parameter table of one kind, with intervals where there are any.
@@ -61,28 +63,21 @@ draw_profiles <- function(points, fit, title, level, baseline = NULL, limits = N
   count <- nlevels(points$variable)
   is_upright <- count * max(nchar(as_text(levels(points$variable))), 5) <= 60
   has_panels <- is_tangled(fit$classes, count)
-  dodge <- ggplot2::position_dodge(if (has_panels) 0 else min(0.08 * fit$classes, 0.5))
-  plot <- new_plot(points, x = "variable", y = "estimate", group = "class") +
+  width <- if (has_panels) 0 else min(0.08 * fit$classes, 0.5)
+  dodge <- ggplot2::position_dodge(width)
+  others <- data.frame(points[c("variable", "estimate")], other = points$class)
+  plot <- new_plot(points, x = "variable", y = "estimate", colour = "class", group = "class") +
     (if (!is.null(baseline)) ggplot2::geom_hline(yintercept = baseline, colour = "grey60")) +
-    (if (!is.null(limits)) ggplot2::expand_limits(y = limits))
-  if (has_panels) {
-    others <- data.frame(points[c("variable", "estimate")], other = points$class)
-    plot <- plot + ggplot2::geom_line(mapping(group = "other"), others, colour = "grey85", linewidth = 0.3)
-  }
-  plot <- plot +
-    (if (count > 1) ggplot2::geom_line(mapping(colour = "class", linetype = "class"), position = dodge)) +
-    ggplot2::geom_linerange(
-      mapping(ymin = "conf.low", ymax = "conf.high", colour = "class"),
-      position = dodge, na.rm = TRUE, show.legend = FALSE
-    ) +
-    ggplot2::geom_point(mapping(colour = "class", shape = "class"), position = dodge, size = 2 - 0.6 * has_panels) +
+    (if (!is.null(limits)) ggplot2::expand_limits(y = limits)) +
+    (if (has_panels) ggplot2::geom_line(mapping(group = "other"), others, colour = "grey85", linewidth = 0.3)) +
+    (if (count > 1) ggplot2::geom_line(mapping(linetype = "class"), position = dodge)) +
+    dodged_estimates(width, 2 - 0.6 * has_panels, ymin = "conf.low", ymax = "conf.high") +
     (if (has_panels || fit$classes == 1) uniform_scales(labels) else group_scales(labels, class_noun(fit))) +
     ggplot2::labs(x = NULL, y = title, caption = interval_caption(points, level))
   if (is_upright && !has_panels) return(plot + ggplot2::scale_x_discrete(labels = fit_label))
   if (has_panels) {
-    strips <- narrow_strips(labels, 50)
-    plot <- plot + ggplot2::facet_wrap("class", nrow = 1, labeller = ggplot2::as_labeller(strips$label)) +
-      ggplot2::scale_y_continuous(breaks = inner_breaks) + strips$theme
+    plot <- plot + class_panels(labels, 50, ggplot2::facet_wrap, "class", nrow = 1) +
+      ggplot2::scale_y_continuous(breaks = inner_breaks)
   }
   plot <- plot + ggplot2::scale_x_discrete(limits = rev, labels = side_label) + ggplot2::coord_flip()
   with_height(plot, 1.2 + has_panels + 0.2 * count)

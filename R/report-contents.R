@@ -15,15 +15,16 @@ report_blocks <- function(fit, results) {
   figures <- function(what) lapply(what, function(one) new_figure(figure_captions[[one]], plot(fit, one)))
   summary <- summary(fit)
   methods <- methods_paragraph(fit, results)
-  references <- sort(c(citation_text(), cited_works(methods)))
-  cautions <- unique(c(summary$concerns, unlist(lapply(Filter(Negate(is_frame_or_plot), results), `[[`, "notes"))))
+  references <- sort(c(own_citation()$full, cited_works(methods)))
+  cautions <- unique(c(summary$concerns, unlist(lapply(results, result_notes))))
   c(
     list("# Method", escape_markdown(methods), "# Model fit"),
-    if (is_cfa(fit)) cfa_fit_tables(fit, summary$indices) else result_tables(fit),
+    fit_section(fit, summary$indices),
     if (length(unique(field(fit$candidates, "classes", 0L))) > 1) figures("criteria"),
     blocks_of(results[is_test]),
-    list("# Estimates"), result_tables(replace(summary, "indices", list(NULL))), figures(main_plots(fit)),
-    if (fit$classes > 1 && !is_cfa(fit)) {
+    list("# Estimates"), result_tables(replace(summary, "indices", list(NULL))),
+    figures(family_of(fit$problem)$plots(fit)),
+    if (fit$classes > 1 && !is.null(summary$sizes)) {
       c(
         list("# Classification", classification_table(diagnostics(fit))), figures("uncertainty"),
         covariate_figures(fit, fit$design)
@@ -36,16 +37,10 @@ report_blocks <- function(fit, results) {
   )
 }
 
-cfa_fit_tables <- function(fit, indices) {
-  c(
-    list(document_table("Likelihood", format_cells(fit_table(fit)[c("loglik", "npar", "AIC", "BIC", "saBIC")]))),
-    if (is.data.frame(indices)) list(document_table("Fit indices", format_cells(format_indices(indices))))
-  )
-}
+fit_section <- function(fit, indices) UseMethod("fit_section")
 
-is_frame_or_plot <- function(result) {
-  inherits(result, c("data.frame", "ggplot"))
-}
+#' @export
+fit_section.default <- function(fit, indices) result_tables(fit)
 
 new_figure <- function(caption, plot) {
   list(caption = caption, plot = plot)
@@ -78,9 +73,4 @@ covariate_figures <- function(result, design) {
     new_figure(paste("Class probabilities by", name), plot)
   }
   tryCatch(lapply(utils::head(all.vars(design$terms), 4), draw), latentmix_error_data = function(error) NULL)
-}
-
-citation_text <- function() {
-  entry <- utils::citation("latentmix")
-  sprintf("%s (%s). %s. %s.", format(entry$author, include = c("given", "family")), entry$year, entry$title, entry$note)
 }

@@ -5,6 +5,11 @@ result_tables <- function(x) {
   UseMethod("result_tables")
 }
 
+# A data frame could have a column of this name.
+result_notes <- function(x) {
+  if (!inherits(x, c("data.frame", "ggplot"))) x[["notes"]]
+}
+
 document_table <- function(caption, cells, note = NULL) {
   cells <- new_frame(stats::setNames(lapply(cells, as_text), as_text(names(cells))), nrow(cells))
   list(caption = caption, cells = cells, note = if (length(note) > 0) paste(note, collapse = " "))
@@ -116,7 +121,6 @@ result_tables.latentmix_cases <- function(x) {
 
 #' @export
 result_tables.latentmix_fit <- function(x) {
-  if (is_cfa(x)) return(result_tables(summary(x)))
   table <- fit_table(x)
   shown <- c("model", "classes", "shape", "loglik", "npar", "AIC", "BIC", "dBIC", "CAIC", "saBIC", "ICL", "entropy")
   shown <- setdiff(intersect(shown, names(table)), if (any(c("shape", "dBIC") %in% names(table))) "CAIC")
