@@ -3,11 +3,13 @@
 
 pub mod eigen;
 mod log_product;
+mod partial_inverse;
 mod small;
 pub mod special;
 mod symmetric;
 
 pub use log_product::LogProduct;
+pub use partial_inverse::PartialInverse;
 pub use symmetric::Symmetric;
 
 const LARGEST_SMALL: usize = 16;
