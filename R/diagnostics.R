@@ -47,29 +47,21 @@ classified_rows <- function(fit, parameters = fit$parameters, weights = case_wei
 }
 
 residual_correlations <- function(fit, rows) {
-  pairs <- which(upper.tri(diag(length(fit$variables))), arr.ind = TRUE)
   of_class <- function(class) {
-    deviations <- family_of(fit$problem)$residuals(fit, class)
-    is_observed <- !is.na(deviations)
-    deviations[!is_observed] <- 0
-    shares <- rows$weights * rows$posterior[, class] * is_observed
-    # Entry (i, j) of each sum is over the rows that have both variables.
-    size <- crossprod(is_observed, shares)
-    sums <- crossprod(deviations, shares)
-    squares <- crossprod(deviations^2, shares) - sums^2 / size
-    products <- crossprod(deviations, shares * deviations) - sums * t(sums) / size
-    observed <- (products / sqrt(pmax(squares * t(squares), 0)))[pairs]
-    observed[!is.finite(observed)] <- NA
-    covariance <- matrix(fit$parameters$covariances[, , class], ncol(deviations))
-    implied <- ifelse(covariance == 0, 0, covariance / tcrossprod(sqrt(diag(covariance))))[pairs]
-    new_frame(list(
-      class = class_column(fit, rep(class, nrow(pairs))),
-      first = fit$variables[pairs[, 1]], second = fit$variables[pairs[, 2]],
-      observed = observed, implied = implied, residual = observed - implied
-    ))
+    pairs <- engine_statistic(
+      "diagnose_correlations", deviations = family_of(fit$problem)$residuals(fit, class),
+      shares = rows$weights * rows$posterior[, class], covariance = fit$parameters$covariances[, , class]
+    )
+    c(list(class = class_column(fit, rep(class, length(pairs$first)))), pairs)
   }
-  table <- do.call(rbind, lapply(seq_len(fit$classes), of_class))
-  new_frame(as.list(table[order(-abs(table$residual)), ]))
+  largest_residuals(stack_rows(lapply(seq_len(fit$classes), of_class)), fit$variables)
+}
+
+# The engine's table of pairs of variables, with their names, and the largest residual first.
+largest_residuals <- function(pairs, variables) {
+  pairs$first <- variables[pairs$first]
+  pairs$second <- variables[pairs$second]
+  take_rows(pairs, order(-abs(pairs$residual)))
 }
 
 #' @export

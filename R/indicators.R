@@ -105,20 +105,6 @@ is_identifier <- function(values, name) {
 # The columns that are exact linear functions of each other: NULL if none are, and empty too if there
 # are too few rows to say.
 dependent_columns <- function(indicators) {
-  # Independence in some of the rows is independence in all.
-  if (length(indicators[[1]]) > 5000) {
-    some <- lapply(indicators, utils::head, 5000)
-    if (is.null(dependent_columns(some))) return(NULL)
-  }
-  complete <- do.call(cbind, unname(indicators))
-  if (anyNA(complete)) complete <- complete[stats::complete.cases(complete), , drop = FALSE]
-  covariance <- if (nrow(complete) > ncol(complete)) stats::cov(complete) else matrix(0)
-  if (any(diag(covariance) == 0)) return(character())
-  correlation <- covariance / tcrossprod(sqrt(diag(covariance)))
-  # The determinant is at most e times the least eigenvalue, and far cheaper to find.
-  if (det(correlation) > 3e-10) return(NULL)
-  spectrum <- eigen(correlation, symmetric = TRUE)
-  if (min(spectrum$values) >= 1e-10) return(NULL)
-  null_space <- spectrum$vectors[, spectrum$values < 1e-10, drop = FALSE]
-  names(indicators)[rowSums(null_space^2) > 1e-8]
+  dependent <- engine_statistic("diagnose_dependence", columns = indicators)
+  if (!is.null(dependent)) names(indicators)[dependent]
 }

@@ -22,27 +22,12 @@ imputeData <- function(data, categorical = NULL, seed = NULL, verbose = interact
   fit <- with_progress_bar(verbose, in_mclust_terms(
     fit_mixture(new_frame(read$columns), 1, "VVV", names(read$columns), seed = seed)
   ))
-  draws <- do.call(cbind, draw_samples(fit$parameters, nrow(values), 1, seed)[[1]]$columns)
-  filled <- condition_draws(draws, values, matrix(fit$parameters$covariances, ncol(values)))
-  if (!is.data.frame(data)) return(replace(data, is.na(values), filled[is.na(values)]))
+  filled <- engine_statistic(
+    "mclust_impute", columns = read$columns, covariance = fit$parameters$covariances,
+    draws = draw_samples(fit$parameters, nrow(values), 1, seed)[[1]]$columns
+  )
+  if (!is.data.frame(data)) return(replace(data, is.na(values), unlist(filled)[is.na(values)]))
   if (ncol(data) != ncol(values)) data <- as_plain_frame(data)
-  for (column in which(colSums(is.na(values)) > 0)) data[[column]] <- unname(filled[, column])
+  for (column in which(colSums(is.na(values)) > 0)) data[[column]] <- filled[[column]]
   data
-}
-
-# An unconditional draw, moved by the regression on its distance from the observed values, is a
-# draw from the conditional normal.
-condition_draws <- function(draws, values, covariance) {
-  is_missing <- is.na(values)
-  incomplete <- which(rowSums(is_missing) > 0)
-  patterns <- do.call(paste0, lapply(seq_len(ncol(values)), function(column) 0L + is_missing[incomplete, column]))
-  for (rows in split(incomplete, patterns)) {
-    unseen <- is_missing[rows[1], ]
-    values[rows, unseen] <- draws[rows, unseen]
-    if (all(unseen)) next
-    slopes <- chol2inv(chol(covariance[!unseen, !unseen])) %*% covariance[!unseen, unseen, drop = FALSE]
-    distance <- values[rows, !unseen, drop = FALSE] - draws[rows, !unseen, drop = FALSE]
-    values[rows, unseen] <- draws[rows, unseen] + distance %*% slopes
-  }
-  values
 }

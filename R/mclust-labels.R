@@ -20,15 +20,7 @@ adjustedRandIndex <- function(x, y) { # nolint: object_name_linter.
   check_paired_labels(x, y)
   is_known <- !is.na(x) & !is.na(y)
   if (!any(is_known)) fail("data", "No row has a class in both classifications.")
-  x <- label_codes(x[is_known])
-  y <- label_codes(y[is_known])
-  pairs <- function(labels) sum(choose(tabulate(label_codes(labels)), 2))
-  together <- c(pairs(x), pairs(y))
-  both <- pairs(x + as.double(max(x)) * y)
-  # Equal partitions would give 0 / 0 if they are all one class, or all single rows.
-  if (all(together == both)) return(1)
-  expected <- prod(together) / choose(length(x), 2)
-  (both - expected) / (mean(together) - expected)
+  call_engine("mclust_rand_index", list(first = label_codes(x[is_known]), second = label_codes(y[is_known])))
 }
 
 #' @rdname adjustedRandIndex

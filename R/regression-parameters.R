@@ -53,26 +53,12 @@ regression_slots <- function(fit) {
 # likely, so that even known classes would carry no information on it.
 separated_coefficients <- function(fit) {
   problem <- fit$problem
-  weights <- row_weights(problem)
-  is_used <- weights > 0
-  variance <- outcome_moments(problem, fit$parameters$values, is_used)$variance
-  shares <- weights[is_used] * evaluate_rows(problem, fit$model, fit$parameters)$posterior[is_used, , drop = FALSE]
-  # An orthogonal basis keeps predictors such as years from passing for collinear.
-  decomposition <- qr(sqrt(weights[is_used]) * predictor_matrix(problem)[is_used, , drop = FALSE], tol = 0)
-  root <- qr.R(decomposition)
-  basis <- qr.Q(decomposition) / sqrt(weights[is_used])
-  slots <- matrix(seq_len(ncol(root) * fit$classes), ncol(root))
-  is_equal <- !seq_len(ncol(root)) %in% problem$family$varying
-  slots[is_equal, ] <- slots[is_equal, 1]
-  free <- outer(as.vector(slots), unique(as.vector(slots)), `==`) + 0
-  stacked <- qr(kronecker(diag(fit$classes), root) %*% free, tol = 0)
-  information <- Reduce(`+`, lapply(seq_len(fit$classes), function(class) {
-    directions <- qr.Q(stacked)[col(slots) == class, , drop = FALSE]
-    crossprod(directions, crossprod(basis, shares[, class] * variance[, class] * basis) %*% directions)
-  }))
-  typical <- min(1, sum(shares * variance) / sum(shares) + 1 / sum(shares))
-  jacobian <- free %*% backsolve(qr.R(stacked), diag(ncol(free)))
-  invert_information(information, diag(0.01 * typical, ncol(free)), jacobian)$is_involved
+  rows <- classified_rows(fit, weights = row_weights(problem))
+  engine_statistic(
+    "diagnose_separation", weights = rows$weights, posterior = rows$posterior,
+    predictors = predictor_matrix(problem)[rows$is_used, ], varying = problem$family$varying,
+    variances = outcome_moments(problem, fit$parameters$values, rows$is_used)$variance
+  )
 }
 
 read_regression_start <- function(parameters, problem, options = NULL, argument = "starts") {

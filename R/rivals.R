@@ -15,24 +15,14 @@ rival_concern <- function(fit) {
   sprintf("The data cannot tell %s from %s: they are %.1f %s points apart.", label(fit$chosen), label(rival), gap, by)
 }
 
-# Profiles are levels if each lies above the last on every variable, by gaps within a factor of three.
 level_note <- function(fit) {
   variables <- numeric_variables(fit)
   if (fit$classes == 1 || length(variables) < 2) return(NULL)
-  covariances <- fit$parameters$covariances[variables, variables, , drop = FALSE]
-  shares <- fit$parameters$proportions[seq_len(fit$classes)]
-  pooled <- rowSums(covariances * rep(shares, each = length(variables)^2), dims = 2)
-  if (!all(is.finite(pooled)) || any(diag(pooled) == 0)) return(NULL)
-  # A reversed scale shows in its correlations.
-  axis <- eigen(stats::cov2cor(pooled), symmetric = TRUE)$vectors[, 1]
-  profiles <- fit$parameters$means[variables, ] / sqrt(diag(pooled))
-  are_levels <- function(profiles) {
-    gaps <- diff(t(profiles[, order(colMeans(profiles))]))
-    all(apply(gaps, 1, min) > apply(gaps, 1, max) / 3)
-  }
-  if (are_levels(profiles) || (all(axis != 0) && are_levels(sign(axis) * profiles))) {
-    "The classes differ only in level: they may be stretches of one continuum, not kinds."
-  }
+  are_levels <- engine_statistic(
+    "diagnose_levels", proportions = fit$parameters$proportions[seq_len(fit$classes)],
+    means = fit$parameters$means[variables, ], covariances = fit$parameters$covariances[variables, variables, ]
+  )
+  if (are_levels) "The classes differ only in level: they may be stretches of one continuum, not kinds."
 }
 
 # The problem on evenly spaced rows, which are enough for a note. Units stay whole.

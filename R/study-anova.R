@@ -33,10 +33,9 @@ anova.latentmix_study <- function(object, outcome = c("rmsd", "bias", "correct",
   check_columns_exist(factors, object$replications, "object$replications")
   outcome_of <- function(group) {
     values <- switch(outcome,
-      rmsd = replication_rmsd(group),
-      bias = rowMeans(sweep(group_values(group, "estimate", TRUE), 2, group$truth$truth)),
       correct = (group$rows[[criterion_columns(object, by, "by")[1]]] == group$rows$true_classes) %in% TRUE,
-      admissible = group$rows$admissible
+      admissible = group$rows$admissible,
+      replication_deviations(group)[[outcome]]
     )
     replace(as.double(values), !group$is_used, NA)
   }
@@ -52,37 +51,14 @@ anova.latentmix_study <- function(object, outcome = c("rmsd", "bias", "correct",
   )
 }
 
-# Fitted to the cells' means, which with the sum of squares within cells is exact and far smaller.
 metamodel <- function(values, design, order) {
-  cells <- split_by_columns(design, design)
-  sizes <- lengths(cells)
-  means <- vapply(cells, function(rows) mean(values[rows]), 0)
-  within <- sum((values[unlist(cells)] - rep(means, sizes))^2)
-  first <- vapply(cells, `[`, 0L, 1)
-  effects <- do.call(c, lapply(seq_len(order), utils::combn, x = names(design), simplify = FALSE))
-  dummies <- lapply(effects, function(effect) {
-    levels <- as.integer(interaction(design[first, effect, drop = FALSE], drop = TRUE))
-    outer(levels, seq_len(max(levels)), `==`)
-  })
-  fit <- function(is_in) {
-    model <- stats::lm.wfit(do.call(cbind, c(list(rep(1, length(means))), dummies[is_in])), means, sizes)
-    c(rank = model$rank, residual = sum(sizes * model$residuals^2))
-  }
-  gains <- vapply(seq_along(effects), function(at) {
-    is_apart <- !vapply(effects, function(other) all(effects[[at]] %in% other), TRUE)
-    abs(fit(replace(is_apart, at, TRUE)) - fit(is_apart))
-  }, c(rank = 0, residual = 0))
-  whole <- fit(TRUE)
-  df <- unname(c(gains["rank", ], length(values) - whole[["rank"]]))
-  squares <- unname(c(gains["residual", ], within + whole[["residual"]]))
-  last <- length(df)
-  statistic <- replace(no_nan(squares / df / (squares[last] / df[last])), last, NA)
-  new_frame(list(
-    effect = c(vapply(effects, paste, "", collapse = ":"), "residual"), df = df, sum_of_squares = squares,
-    statistic = statistic, p_value = stats::pf(statistic, df, df[last], lower.tail = FALSE),
-    eta_squared = no_nan(squares / sum((values - mean(values))^2)),
-    partial_eta_squared = replace(no_nan(squares / (squares + squares[last])), last, NA)
-  ))
+  effects <- do.call(c, lapply(seq_len(order), utils::combn, x = length(design), simplify = FALSE))
+  table <- engine_statistic(
+    "monte_carlo_metamodel", values = values, factors = lapply(design, label_codes), effects = effects
+  )
+  labels <- vapply(effects, function(factors) paste(names(design)[factors], collapse = ":"), "")
+  p_value <- stats::pf(table$statistic, table$df, utils::tail(table$df, 1), lower.tail = FALSE)
+  new_frame(c(list(effect = c(labels, "residual")), append(table, list(p_value = p_value), after = 3)))
 }
 
 #' @export

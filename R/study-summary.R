@@ -132,26 +132,13 @@ criterion_columns <- function(study, chosen, name) {
   stats::setNames(paste0("classes_", chosen), chosen)
 }
 
-# For each named vector or matrix, the column means and their Monte Carlo errors, ignoring NA.
+# For each named logical vector or matrix, the columns' shares of TRUE and their Monte Carlo errors.
 means_with_errors <- function(...) {
-  values <- list(...)
-  of <- function(values, name) {
-    values <- as.matrix(values)
-    count <- colSums(!is.na(values))
-    spread <- column_sd(values) * if (is.logical(values)) sqrt(pmax(count - 1, 0) / count) else 1
-    stats::setNames(list(column_means(values), no_nan(spread / sqrt(count))), paste0(name, c("", "_mcse")))
-  }
-  do.call(c, unname(Map(of, values, names(values))))
+  outcomes <- list(...)
+  engine_statistic("monte_carlo_rates", outcomes = outcomes, names = names(outcomes), width = NCOL(..1))
 }
 
 no_nan <- function(values) unname(replace(values, !is.finite(values), NA))
-
-column_means <- function(values) no_nan(colMeans(values, na.rm = TRUE))
-
-column_sd <- function(values) {
-  squares <- colSums(sweep(values, 2, column_means(values))^2, na.rm = TRUE)
-  no_nan(sqrt(squares / pmax(colSums(!is.na(values)) - 1, 0)))
-}
 
 summarise_convergence <- function(group) {
   rows <- group$rows[group$is_used, ]
@@ -178,45 +165,33 @@ enumeration_summariser <- function(study, criteria) {
   }
 }
 
-# Replications by terms.
-group_values <- function(group, part, rows = group$is_used, terms = group$truth$term) {
-  group$rows[[part]][rows, terms, drop = FALSE]
+# The `estimate` and `std.error`, each as replications by terms.
+group_values <- function(group, rows = group$is_used, terms = group$truth$term) {
+  lapply(group$rows[c("estimate", "std.error")], function(values) values[rows, terms, drop = FALSE])
 }
 
 summarise_parameters <- function(group, level) {
-  estimate <- group_values(group, "estimate")
-  error <- group_values(group, "std.error")
-  truth <- group$truth$truth
-  by_term <- function(values) rep(values, each = nrow(estimate))
-  deviation <- estimate - by_term(truth)
-  range <- group$truth$range
-  interval <- wald_interval(c(estimate), c(error)^2, 1 - level, list(), by_term(range))
-  is_covered <- array(interval$conf.low <= by_term(truth) & by_term(truth) <= interval$conf.high, dim(estimate))
-  is_rejected <- abs(estimate / error) > stats::qnorm(1 - level / 2)
-  rejections <- function(is_wanted) replace(is_rejected, !by_term(is_wanted & range == "real"), NA)
-  used <- colSums(!is.na(estimate))
-  squares <- means_with_errors(mse = deviation^2)
-  c(
-    list(term = group$truth$term, truth = truth, estimate = column_means(estimate)),
-    means_with_errors(bias = deviation, relative_bias = deviation / by_term(replace(truth, truth == 0, NA))),
-    list(sd = column_sd(estimate), sd_mcse = no_nan(column_sd(estimate) / sqrt(2 * pmax(used - 1, 0)))),
-    means_with_errors(mean_se = error),
-    list(rmse = sqrt(squares$mse), rmse_mcse = no_nan(squares$mse_mcse / (2 * sqrt(squares$mse)))),
-    means_with_errors(coverage = is_covered),
-    means_with_errors(type_1_error = rejections(truth %in% 0), power = rejections(!truth %in% 0)),
-    list(tested = as.integer(colSums(!is.na(is_rejected))), used = as.integer(used))
+  values <- group_values(group)
+  terms <- group$truth
+  ranges <- rep(terms$range, each = nrow(values$estimate))
+  recovery <- engine_statistic(
+    "monte_carlo_recovery", values = values, truth = terms$truth, is_signed = terms$range == "real",
+    interval = wald_interval(c(values$estimate), c(values$std.error)^2, 1 - level, list(), ranges),
+    critical = stats::qnorm(1 - level / 2)
+  )
+  c(terms[c("term", "truth")], recovery)
+}
+
+# The `bias` and `rmsd` of each replication, used or not.
+replication_deviations <- function(group) {
+  engine_statistic(
+    "monte_carlo_deviations", estimate = group_values(group, TRUE)$estimate, truth = group$truth$truth,
+    replications = nrow(group$rows)
   )
 }
 
-# One for each replication, used or not.
-replication_rmsd <- function(group) {
-  known <- group$truth[!is.na(group$truth$truth), ]
-  no_nan(sqrt(rowMeans(sweep(group_values(group, "estimate", TRUE, known$term), 2, known$truth)^2)))
-}
-
 summarise_rmsd <- function(group) {
-  rmsd <- replication_rmsd(group)[group$is_used]
-  c(means_with_errors(rmsd = rmsd), list(sd = column_sd(cbind(rmsd)), used = sum(!is.na(rmsd))))
+  engine_statistic("monte_carlo_rmsd", rmsd = replication_deviations(group)$rmsd[group$is_used])
 }
 
 efficiency_summariser <- function(groups, reference) {
@@ -232,24 +207,12 @@ efficiency_summariser <- function(groups, reference) {
     other <- references[match(condition_of(group), conditions)][[1]]
     terms <- intersect(group$truth$term, other$truth$term)
     if (length(terms) == 0) return(NULL)
-    pair <- list(group, other)
-    is_whole_row <- function(one) one$is_used & stats::complete.cases(group_values(one, "estimate", TRUE, terms))
-    has_errors <- function(one) stats::complete.cases(group_values(one, "std.error", TRUE, terms))
-    is_used <- is_whole_row(group) & is_whole_row(other)
-    is_tested <- is_used & has_errors(group) & has_errors(other)
-    variances <- lapply(pair, function(one) rowMeans(group_values(one, "std.error", is_tested, terms)^2))
-    estimates <- lapply(pair, group_values, "estimate", is_used, terms)
-    squares <- lapply(estimates, function(values) rowMeans(scale(values, scale = FALSE)^2))
-    ratios <- c(ratio_of_means(variances, "are"), ratio_of_means(squares, "empirical_re"))
-    c(ratios, tested = sum(is_tested), used = sum(is_used))
+    is_used <- group$is_used & other$is_used
+    engine_statistic(
+      "monte_carlo_efficiency", own = group_values(group, is_used, terms),
+      reference = group_values(other, is_used, terms), terms = length(terms)
+    )
   }
-}
-
-# The delta method, for paired values.
-ratio_of_means <- function(pair, name) {
-  ratio <- mean(pair[[1]]) / mean(pair[[2]])
-  error <- column_sd(cbind(pair[[1]] - ratio * pair[[2]])) / (mean(pair[[2]]) * sqrt(length(pair[[1]])))
-  stats::setNames(lapply(list(ratio, error), no_nan), paste0(name, c("", "_mcse")))
 }
 
 # Rows keep their heading and can be plotted; a choice of columns is a plain data frame.

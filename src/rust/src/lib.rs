@@ -3,10 +3,14 @@
 //! Each function takes a list that the R code has already checked, and returns `list(value = )`
 //! or `list(error = , message = )`: see [`job::guarded`].
 
+mod arrays;
+mod diagnostics;
 mod family;
 mod fit;
 mod inference;
 mod job;
+mod mclust;
+mod monte_carlo;
 mod parameters;
 mod partition;
 mod problem;
@@ -46,6 +50,9 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             _ if task.starts_with("factor_") => family::factor::run(task, &request, &job),
             "agglomerate" => partition::agglomerate(&request, &job),
             "assign" => partition::assign(&request),
+            _ if task.starts_with("diagnose_") => diagnostics::run(task, &request),
+            _ if task.starts_with("monte_carlo_") => monte_carlo::run(task, &request),
+            _ if task.starts_with("mclust_") => mclust::run(task, &request),
             _ => Err(job::Failure::unknown_task(task)),
         }
     })

@@ -16,13 +16,17 @@
 
 pub mod component;
 pub mod data;
+pub mod diagnostics;
 pub mod em;
+pub mod imputation;
 pub mod inference;
 pub mod latent;
 pub mod linalg;
 pub mod membership;
 pub mod model;
 pub mod monitor;
+pub mod monte_carlo;
+pub mod partition;
 pub mod random;
 pub mod replicate;
 pub mod search;

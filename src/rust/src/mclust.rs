@@ -1,0 +1,31 @@
+//! The tasks whose names begin with `mclust_`, which serve that interface's helpers.
+
+use crate::arrays::positions_to_r;
+use crate::job::{Failure, Outcome};
+use crate::read::Fields;
+use extendr_api::prelude::*;
+use latentmix_core::linalg::Symmetric;
+use latentmix_core::{imputation, partition};
+
+pub fn run(task: &str, request: &Fields) -> Outcome {
+    match task {
+        "mclust_pair_off" => {
+            let groups = request.counts("groups")?.iter().map(|group| group - 1).collect();
+            Ok(positions_to_r(partition::pair_off(groups).into_iter().flatten()))
+        }
+        "mclust_rand_index" => {
+            let (first, second) = (request.counts("first")?, request.counts("second")?);
+            Ok(partition::adjusted_rand_index(&first, &second).into())
+        }
+        "mclust_impute" => impute(request),
+        _ => Err(Failure::unknown_task(task)),
+    }
+}
+
+fn impute(request: &Fields) -> Outcome {
+    let (columns, draws) = (request.columns("columns")?, request.columns("draws")?);
+    let covariance = Symmetric::new(columns.len(), request.numbers("covariance")?.to_vec());
+    let filled = imputation::impute(&columns, &draws, &covariance);
+    let filled = filled.ok_or_else(|| Failure::Request("the covariance is singular".into()))?;
+    Ok(List::from_values(filled).into())
+}
