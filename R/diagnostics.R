@@ -50,7 +50,8 @@ residual_correlations <- function(fit, rows) {
   of_class <- function(class) {
     pairs <- engine_statistic(
       "diagnose_correlations", deviations = family_of(fit$problem)$residuals(fit, class),
-      shares = rows$weights * rows$posterior[, class], covariance = fit$parameters$covariances[, , class]
+      shares = rows$weights * rows$posterior[, class],
+      covariance = fit$parameters$covariances[, , class]
     )
     c(list(class = class_column(fit, rep(class, length(pairs$first)))), pairs)
   }

@@ -1,5 +1,5 @@
-# For the engine's tasks that take plain numbers: they read them all as doubles, even TRUE and FALSE.
+# For the engine's tasks that read all their numbers as doubles, even TRUE and FALSE.
 engine_statistic <- function(task, ...) {
-  as_double <- function(values) if (is.integer(values) || is.logical(values)) as.double(values) else values
+  as_double <- function(x) if (is.integer(x) || is.logical(x)) as.double(x) else x
   call_engine(task, rapply(list(...), as_double, how = "replace"))
 }

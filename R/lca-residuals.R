@@ -26,7 +26,7 @@ diagnose_categories <- function(fit, rows) {
     codes = lapply(margins_of(fit)[is_categorical], `[[`, "codes"),
     probabilities = natural_by_margin(fit)[is_categorical]
   )
-  pairs <- engine_statistic("diagnose_pairs", items = items, weights = rows$weights, posterior = rows$posterior)
+  pairs <- engine_statistic("diagnose_pairs", items = items, rows = rows)
   list(
     bivariate_residuals = largest_residuals(pairs, names(items$codes)),
     pattern_fit = if (all(is_categorical)) pattern_fit(fit, rows, items)

@@ -88,7 +88,19 @@ hcRandomPairs <- function(data, seed = NULL, ...) { # nolint: object_name_linter
   if (missing(data) || NROW(data) < 2) fail("data", "A hierarchy needs at least 2 rows.")
   if (!is.null(seed)) set.seed(check_seed(seed) %% .Machine$integer.max)
   row_count <- NROW(data)
-  pairs <- matrix(call_engine("mclust_pair_off", list(groups = sample.int(row_count))), 2)
+  groups <- sample.int(row_count)
+  kept <- absorbed <- integer()
+  # Each round pairs off all groups, so that their sizes stay alike. One left over goes first next.
+  while (length(groups) > 1) {
+    second <- 2L * seq_len(length(groups) %/% 2L)
+    left <- groups[second - 1L]
+    right <- groups[second]
+    smaller <- pmin.int(left, right)
+    kept <- c(kept, smaller)
+    absorbed <- c(absorbed, left + right - smaller)
+    groups <- c(if (length(groups) %% 2L == 1L) groups[length(groups)], smaller)
+  }
+  pairs <- rbind(kept, absorbed, deparse.level = 0)
   structure(pairs, initialPartition = seq_len(row_count), dimensions = c(row_count, 2))
 }
 

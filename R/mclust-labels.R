@@ -20,7 +20,8 @@ adjustedRandIndex <- function(x, y) { # nolint: object_name_linter.
   check_paired_labels(x, y)
   is_known <- !is.na(x) & !is.na(y)
   if (!any(is_known)) fail("data", "No row has a class in both classifications.")
-  call_engine("mclust_rand_index", list(first = label_codes(x[is_known]), second = label_codes(y[is_known])))
+  codes <- list(first = label_codes(x[is_known]), second = label_codes(y[is_known]))
+  call_engine("mclust_rand_index", codes)
 }
 
 #' @rdname adjustedRandIndex

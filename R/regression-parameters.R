@@ -55,8 +55,8 @@ separated_coefficients <- function(fit) {
   problem <- fit$problem
   rows <- classified_rows(fit, weights = row_weights(problem))
   engine_statistic(
-    "diagnose_separation", weights = rows$weights, posterior = rows$posterior,
-    predictors = predictor_matrix(problem)[rows$is_used, ], varying = problem$family$varying,
+    "diagnose_separation", rows = rows, varying = problem$family$varying,
+    predictors = predictor_matrix(problem)[rows$is_used, ],
     variances = outcome_moments(problem, fit$parameters$values, rows$is_used)$variance
   )
 }

@@ -20,9 +20,11 @@ level_note <- function(fit) {
   if (fit$classes == 1 || length(variables) < 2) return(NULL)
   are_levels <- engine_statistic(
     "diagnose_levels", proportions = fit$parameters$proportions[seq_len(fit$classes)],
-    means = fit$parameters$means[variables, ], covariances = fit$parameters$covariances[variables, variables, ]
+    means = fit$parameters$means[variables, ],
+    covariances = fit$parameters$covariances[variables, variables, ]
   )
-  if (are_levels) "The classes differ only in level: they may be stretches of one continuum, not kinds."
+  if (!are_levels) return(NULL)
+  "The classes differ only in level: they may be stretches of one continuum, not kinds."
 }
 
 # The problem on evenly spaced rows, which are enough for a note. Units stay whole.

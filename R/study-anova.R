@@ -58,7 +58,8 @@ metamodel <- function(values, design, order) {
   )
   labels <- vapply(effects, function(factors) paste(names(design)[factors], collapse = ":"), "")
   p_value <- stats::pf(table$statistic, table$df, utils::tail(table$df, 1), lower.tail = FALSE)
-  new_frame(c(list(effect = c(labels, "residual")), append(table, list(p_value = p_value), after = 3)))
+  table <- append(table, list(p_value = p_value), after = match("statistic", names(table)))
+  new_frame(c(list(effect = c(labels, "residual")), table))
 }
 
 #' @export

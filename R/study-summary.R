@@ -132,10 +132,10 @@ criterion_columns <- function(study, chosen, name) {
   stats::setNames(paste0("classes_", chosen), chosen)
 }
 
-# For each named logical vector or matrix, the columns' shares of TRUE and their Monte Carlo errors.
+# For each named logical vector or matrix, the columns' shares of TRUE and their standard errors.
 means_with_errors <- function(...) {
-  outcomes <- list(...)
-  engine_statistic("monte_carlo_rates", outcomes = outcomes, names = names(outcomes), width = NCOL(..1))
+  hits <- list(...)
+  engine_statistic("monte_carlo_rates", outcomes = hits, names = names(hits), width = NCOL(..1))
 }
 
 no_nan <- function(values) unname(replace(values, !is.finite(values), NA))
@@ -185,8 +185,8 @@ summarise_parameters <- function(group, level) {
 # The `bias` and `rmsd` of each replication, used or not.
 replication_deviations <- function(group) {
   engine_statistic(
-    "monte_carlo_deviations", estimate = group_values(group, TRUE)$estimate, truth = group$truth$truth,
-    replications = nrow(group$rows)
+    "monte_carlo_deviations", estimate = group_values(group, TRUE)$estimate,
+    truth = group$truth$truth, replications = nrow(group$rows)
   )
 }
 

@@ -211,3 +211,10 @@ test_that("mistakes in a design stop the study at once", {
   refuses("`analyses`", "fit_mixture")
   expect_error(summary(study_of(function(data) c(theta = 1)), "rmsd", "beta"), "`theta`", class = "latentmix_error")
 })
+
+test_that("the metamodel of an outcome that never varies has no tests", {
+  study <- study_of(function(data) c(theta = mean(data$y)), list(n = c(10, 20, 40)), 15)
+  table <- anova(study, "admissible")
+  expect_identical(table$sum_of_squares, c(0, 0))
+  expect_identical(table$p_value, c(NA_real_, NA_real_))
+})

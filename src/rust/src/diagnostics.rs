@@ -40,10 +40,8 @@ fn rank(request: &Fields) -> Outcome {
 }
 
 fn classified(request: &Fields) -> Outcome<Classified<'_>> {
-    Ok(Classified {
-        weights: request.numbers("weights")?,
-        posterior: request.numbers("posterior")?,
-    })
+    let rows = request.list("rows")?;
+    Ok(Classified { weights: rows.numbers("weights")?, posterior: rows.numbers("posterior")? })
 }
 
 fn items(request: &Fields) -> Outcome<Vec<Item<'_>>> {

@@ -1,21 +1,16 @@
 //! The tasks whose names begin with `mclust_`, which serve that interface's helpers.
 
-use crate::arrays::positions_to_r;
 use crate::job::{Failure, Outcome};
 use crate::read::Fields;
 use extendr_api::prelude::*;
 use latentmix_core::linalg::Symmetric;
-use latentmix_core::{imputation, partition};
+use latentmix_core::{agreement, imputation};
 
 pub fn run(task: &str, request: &Fields) -> Outcome {
     match task {
-        "mclust_pair_off" => {
-            let groups = request.counts("groups")?.iter().map(|group| group - 1).collect();
-            Ok(positions_to_r(partition::pair_off(groups).into_iter().flatten()))
-        }
         "mclust_rand_index" => {
             let (first, second) = (request.counts("first")?, request.counts("second")?);
-            Ok(partition::adjusted_rand_index(&first, &second).into())
+            Ok(agreement::adjusted_rand_index(&first, &second).into())
         }
         "mclust_impute" => impute(request),
         _ => Err(Failure::unknown_task(task)),

@@ -14,11 +14,13 @@ pub fn impute(
 ) -> Option<Vec<Vec<f64>>> {
     let dim = columns.len();
     let mut rows_by_gaps = HashMap::<Vec<usize>, Vec<usize>>::new();
-    let gaps_in = |row: usize| (0..dim).filter(|&j| columns[j][row].is_nan()).collect::<Vec<_>>();
-    for (row, gaps) in (0..columns[0].len()).map(gaps_in).enumerate() {
-        if !gaps.is_empty() {
-            rows_by_gaps.entry(gaps).or_default().push(row);
-        }
+    let mut is_incomplete = vec![false; columns[0].len()];
+    for column in columns {
+        is_incomplete.iter_mut().zip(*column).for_each(|(flag, value)| *flag |= value.is_nan());
+    }
+    for row in (0..is_incomplete.len()).filter(|&row| is_incomplete[row]) {
+        let gaps = (0..dim).filter(|&j| columns[j][row].is_nan()).collect();
+        rows_by_gaps.entry(gaps).or_default().push(row);
     }
     let mut filled: Vec<Vec<f64>> = columns.iter().map(|column| column.to_vec()).collect();
     for (gaps, rows) in rows_by_gaps {

@@ -14,6 +14,7 @@
 //! | [`inference`] | Observed information and case scores |
 //! | [`replicate`] | Simulate, refit, keep a row |
 
+pub mod agreement;
 pub mod component;
 pub mod data;
 pub mod diagnostics;
@@ -26,7 +27,6 @@ pub mod membership;
 pub mod model;
 pub mod monitor;
 pub mod monte_carlo;
-pub mod partition;
 pub mod random;
 pub mod replicate;
 pub mod search;

@@ -1,5 +1,6 @@
 //! The diagnostics and summaries, on cases whose answers are known.
 
+use latentmix_core::agreement::adjusted_rand_index;
 use latentmix_core::diagnostics::Classified;
 use latentmix_core::diagnostics::categories::{Item, bivariate_residuals, pattern_fit};
 use latentmix_core::diagnostics::correlations::correlations;
@@ -10,7 +11,6 @@ use latentmix_core::imputation::impute;
 use latentmix_core::linalg::Symmetric;
 use latentmix_core::monte_carlo::metamodel::metamodel;
 use latentmix_core::monte_carlo::{Moments, rate};
-use latentmix_core::partition::{adjusted_rand_index, pair_off};
 
 const NA: f64 = f64::NAN;
 
@@ -83,8 +83,7 @@ fn a_balanced_design_splits_the_total_sum_of_squares() {
 }
 
 #[test]
-fn partitions_are_paired_off_and_compared() {
-    assert_eq!(pair_off(vec![2, 1, 0]), [[1, 2], [0, 1]]);
+fn the_rand_index_ignores_the_names_of_classes() {
     assert_near(adjusted_rand_index(&[0, 0, 1, 1], &[0, 1, 0, 1]), -0.5);
     assert_near(adjusted_rand_index(&[0, 0], &[1, 1]), 1.0);
 }

@@ -1,21 +1,4 @@
-//! Partitions of rows: a hierarchy that ignores the data, and the agreement of two partitions.
-
-/// The merges of a hierarchy that pairs off all `groups` in each round, so that their sizes stay
-/// alike. One that is left over goes first in the next. A merged group keeps the smaller number.
-pub fn pair_off(mut groups: Vec<usize>) -> Vec<[usize; 2]> {
-    let mut merges = Vec::with_capacity(groups.len());
-    while groups.len() > 1 {
-        let pairs = groups.chunks_exact(2);
-        let mut next = pairs.remainder().to_vec();
-        for pair in pairs {
-            let (kept, absorbed) = (pair[0].min(pair[1]), pair[0].max(pair[1]));
-            merges.push([kept, absorbed]);
-            next.push(kept);
-        }
-        groups = next;
-    }
-    merges
-}
+//! How well two partitions of the same rows agree.
 
 /// Hubert and Arabie's (1985) agreement of two partitions: about 0 by chance, and at most 1.
 pub fn adjusted_rand_index(first: &[usize], second: &[usize]) -> f64 {
