@@ -15,14 +15,18 @@
 //! | [`inference`] | Covariance of the estimates, criteria, tests and later steps |
 //! | [`replicate`] | Simulate, refit, keep a row |
 
+pub mod agreement;
 pub mod component;
 pub mod data;
+pub mod diagnostics;
 pub mod em;
+pub mod imputation;
 pub mod inference;
 pub mod latent;
 pub mod linalg;
 pub mod model;
 pub mod monitor;
+pub mod monte_carlo;
 pub mod random;
 pub mod replicate;
 pub mod search;
