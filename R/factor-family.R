@@ -44,13 +44,12 @@ check_factor_fit <- function(fit) {
 
 complete_factor <- function(problem, options) {
   check_factor_columns(problem)
-  problem$family <- add_tables(problem$family, union(1L, options$classes))
   # The one-class fit may be there only for NEC, which needs no more than its likelihood.
+  problem$family <- add_tables(problem$family, union(1L, options$classes), checked = options$classes)
   asked <- Filter(function(table) ncol(table$value) %in% options$classes, problem$family$tables)
   if (any(vapply(asked, function(table) ncol(table$value) > 1 && !any(differs_by_class(table)), TRUE))) {
     fail("argument", "No parameter of the model differs between classes. Name some in `varying`.")
   }
-  check_identified(replace(problem$family, "tables", list(asked)))
   problem
 }
 
@@ -101,18 +100,12 @@ read_factor_start <- function(parameters, problem, options) {
 # By nesting and equivalence testing (Bentler & Satorra 2010): the freer model must be able to
 # reproduce the moments that the other implies.
 is_nested_factor <- function(inner, outer) {
-  columns <- match(names(inner$problem$given), names(outer$problem$given))
-  if (anyNA(columns)) return(FALSE)
-  rows <- match(outer$variables, inner$variables)
-  implied <- implied_nodes(inner$problem$family, inner$parameters$values)
-  widen <- function(class) {
-    regressions <- matrix(0, length(rows), 1 + length(outer$problem$given))
-    regressions[, c(1, 1 + columns)] <- class$regressions[rows, ]
-    regressions
-  }
+  given <- lapply(list(inner = inner, outer = outer), function(fit) names(fit$problem$given))
+  if (!all(given$inner %in% given$outer)) return(FALSE)
   request <- list(
-    parameters = outer$parameters, regressions = lapply(implied, widen),
-    covariances = lapply(implied, function(class) class$covariance[rows, rows])
+    parameters = outer$parameters, inner = factor_solution(inner),
+    indicator_places = match(outer$variables, inner$variables),
+    given_places = match(given$outer, given$inner, 0L)
   )
   call_engine("factor_can_express", c(outer$problem, request))
 }
@@ -156,7 +149,8 @@ summarise_factor <- function(fit, estimates) {
   variance <- estimates$variance[match(rownames(table), rownames(estimates$table))]
   tests <- wald_columns(table$estimate, variance, fit$problem)
   tests$p.value[table$range != "real"] <- NA
-  standardized <- standardize(fit, fit$parameters$values, given_moments(fit))[table$slot]
+  solution <- factor_solution(fit, given = given_moments(fit))
+  standardized <- call_engine("factor_standardize", solution)[table$slot]
   list(
     estimates = new_frame(c(table[c("term", "kind")], tests[-3], list(standardized = standardized))),
     indices = if (is_cfa(fit)) try_fit_indices(fit)

@@ -18,14 +18,12 @@
 standardized_solution <- function(fit, level = 0.95, type = c("robust", "observed", "outer")) {
   fit <- check_factor_fit(fit)
   covariance <- fit_covariance(fit, check_covariance_type(type, fit))
-  given <- given_moments(fit)
-  values <- fit$parameters$values
-  estimate <- standardize(fit, values, given)
-  root <- utils::tail(covariance$root(), length(values))
-  moved <- function(by) as.vector(standardize(fit, values + as.vector(root %*% by), given))
-  variance <- rowSums(numeric_jacobian(moved, numeric(ncol(root)), 1e-4)^2)
+  solution <- factor_solution(fit, given = given_moments(fit))
+  values <- solution$values
+  estimate <- call_engine("factor_standardize", solution)
+  solution$root <- utils::tail(covariance$root(), length(values))
+  variance <- call_engine("factor_standardized_variances", solution)
   variance[utils::tail(covariance$is_unidentified, length(values))] <- NA
-  variance[variance < 1e-18] <- 0
   family <- fit$problem$family
   differs <- rowSums(abs(estimate - estimate[, 1]) > 1e-12, na.rm = TRUE) > 0
   is_shown <- (differs | col(values) == 1) & family$term %in% shown_slots(fit)$variable
@@ -40,9 +38,9 @@ standardized_solution <- function(fit, level = 0.95, type = c("robust", "observe
   as_result_table(table, "Standardised estimates")
 }
 
-# For each class, the nodes' `covariance` given the covariates and their `regressions` on 1 and those.
-implied_nodes <- function(family, values) {
-  lapply(call_engine("factor_implied", list(family = family, values = values)), lapply, matrix, family$nodes)
+# A fit's model and estimates, as the engine's factor tasks read them.
+factor_solution <- function(fit, ...) {
+  list(family = fit$problem$family, values = fit$parameters$values, ...)
 }
 
 # The mean and covariance of columns under weights, or nothing without columns.
@@ -58,38 +56,24 @@ given_moments <- function(fit) {
   lapply(seq_len(fit$classes), in_class)
 }
 
-# The moments of the nodes and then the covariates.
-joint_moments <- function(implied, given) {
-  slopes <- rbind(implied$regressions[, -1, drop = FALSE], diag(length(given$center)))
-  covariance <- slopes %*% tcrossprod(given$cov, slopes)
-  nodes <- seq_len(nrow(implied$covariance))
-  covariance[nodes, nodes] <- covariance[nodes, nodes] + implied$covariance
-  list(center = c(implied$regressions[, 1], 0 * given$center) + drop(slopes %*% given$center), cov = covariance)
+# Each group's moments of the indicators and covariates, under the model.
+implied_moments <- function(fit, given = given_moments(fit)) {
+  call_engine("factor_moments", factor_solution(fit, given = given))
 }
 
+# A checkpoint's hash covers the last digits of these moments, which the engine would round otherwise.
 with_factor_moments <- function(parameters, problem) {
   given <- weighted_moments(problem$given, row_weights(problem))
-  moments <- lapply(implied_nodes(problem$family, parameters$values), joint_moments, given)
   at <- seq_along(problem$columns)
-  parameters$means <- unlist(lapply(moments, function(class) class$center[at]))
-  parameters$covariances <- unlist(lapply(moments, function(class) class$cov[at, at]))
-  parameters
-}
-
-# Slots by classes. A covariance becomes the correlation of the residuals.
-standardize <- function(fit, values, given) {
-  family <- fit$problem$family
-  is_pair <- family$matrix == 3L & family$to != family$from
-  of_class <- function(implied, given, values) {
-    variances <- diag(joint_moments(implied, given)$cov)
-    sd <- sqrt(replace(variances, variances <= 0, NA))
-    from <- c(1, sd)[1 + family$from + (family$op == "~" & family$matrix == 2L) * family$nodes]
-    own <- values[family$matrix == 3L & !is_pair]
-    own <- sqrt(replace(own, own <= 0, NA))
-    scaled <- values / sd[family$to] * ifelse(family$matrix == 3L, 1 / from, from)
-    replace(scaled, is_pair, values[is_pair] / (own[family$to[is_pair]] * own[family$from[is_pair]]))
+  of_class <- function(nodes) {
+    slopes <- rbind(nodes$regressions[, -1, drop = FALSE], diag(length(given$center)))
+    explained <- slopes %*% tcrossprod(given$cov, slopes)
+    means <- nodes$regressions[at, 1] + (slopes %*% given$center)[at]
+    list(means = means, covariances = nodes$covariance[at, at] + explained[at, at])
   }
-  do.call(cbind, Map(of_class, implied_nodes(family, values), given, lapply(asplit(values, 2), as.vector)))
+  classes <- call_engine("factor_nodes", list(family = problem$family, values = parameters$values))
+  parameters[c("means", "covariances")] <- do.call(Map, c(c, lapply(classes, of_class)))
+  parameters
 }
 
 #' @rdname standardized_solution
@@ -100,24 +84,7 @@ factor_scores <- function(fit, newdata = NULL) {
   if (is_cfa(fit) && is.null(newdata)) check_has_rows(fit, "Factor scores")
   rows <- read_factor_columns(frame, fit$variables, names(fit$problem$given))
   posterior <- if (is_cfa(fit)) group_matrix(fit, frame) else predict(fit, newdata, "posterior")
-  values <- do.call(cbind, rows$columns)
-  given <- do.call(cbind, c(list(rep(1, nrow(frame))), rows$given))
-  patterns <- split(seq_len(nrow(frame)), do.call(paste0, unname(lapply(rows$columns, function(y) 0L + is.na(y)))))
-  in_class <- lapply(implied_nodes(fit$problem$family, fit$parameters$values), class_scores, values, given, patterns)
-  scores <- Reduce(`+`, Map(`*`, in_class, lapply(asplit(posterior, 2), as.vector)))
+  scores <- call_engine("factor_scores", c(rows, factor_solution(fit, posterior = posterior)))
   dimnames(scores) <- list(if (.row_names_info(frame) > 0) rownames(frame), fit$problem$family$factors)
-  scores
-}
-
-class_scores <- function(implied, values, given, patterns) {
-  means <- tcrossprod(given, implied$regressions)
-  factors <- -seq_len(ncol(values))
-  scores <- means[, factors, drop = FALSE]
-  for (rows in patterns) {
-    seen <- which(!is.na(values[rows[1], ]))
-    residuals <- values[rows, seen, drop = FALSE] - means[rows, seen, drop = FALSE]
-    scores[rows, ] <- if (length(seen) == 0) NA else scores[rows, , drop = FALSE] + residuals %*%
-      chol2inv(chol(implied$covariance[seen, seen])) %*% implied$covariance[seen, factors, drop = FALSE]
-  }
   scores
 }

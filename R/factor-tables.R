@@ -19,63 +19,28 @@ tells_classes_apart <- function(modifier) {
   !is.null(modifier) && (length(unique(modifier$fixed)) > 1 || length(unique(modifier$label)) > 1)
 }
 
-# The slots whose default of 0 or 1 sets a factor's origin or unit. Where the classes can differ in
-# that, it need only be set in one of them.
-reference_slots <- function(family) {
-  is_default <- !is.na(family$default) & vapply(family$modifiers, function(one) is.null(one$fixed), TRUE)
-  is_candidate <- is_default & family$is_varying & family$set %in% c("means", "variances")
-  if (!any(is_candidate)) return(is_candidate)
-  is_common <- !family$is_varying | vapply(family$modifiers, is_common_modifier, TRUE)
-  loadings <- family$op == "=~"
-  anchored <- family$to[family$op == "~1" & is_common & family$to <= family$indicators]
-  with_origin <- family$from[loadings & family$to %in% anchored]
-  with_unit <- family$from[loadings & is_common]
-  is_candidate & ifelse(family$set == "means", family$to %in% with_origin, family$to %in% with_unit)
+# A label can be another slot's term, as from `equal()`.
+numbered_modifiers <- function(family) {
+  labels <- c(family$term, unlist(lapply(family$modifiers, `[[`, "label")))
+  lapply(which(lengths(family$modifiers) > 0), function(slot) {
+    modifier <- family$modifiers[[slot]]
+    list(
+      slot = slot, fixed = as.double(modifier$fixed), start = as.double(modifier$start),
+      label = match(modifier$label, labels, 0L, incomparables = c(NA, "", "NA"))
+    )
+  })
 }
 
-is_common_modifier <- function(modifier) {
-  length(unique(modifier$label)) == 1 || (length(unique(modifier$fixed)) == 1 && !anyNA(modifier$fixed))
-}
-
-# With fewer classes than a `c(...)` has values, as for the one-class fit, the last values count.
-new_table <- function(family, class_count, is_reference) {
-  slot_count <- length(family$op)
-  fixed <- matrix(family$default, slot_count, class_count)
-  if (class_count > 1) fixed[is_reference, -if (family$is_grouped) 1 else class_count] <- NA
-  start <- fixed * NA
-  key <- row(fixed) + slot_count * (col(fixed) - 1L) * family$is_varying
-  labels <- matrix(NA_character_, slot_count, class_count)
-  by_class <- function(values) rev(rep_len(rev(values), class_count))
-  for (at in which(lengths(family$modifiers) > 0)) {
-    modifier <- family$modifiers[[at]]
-    if (any(lengths(modifier[c("fixed", "label")]) > 1)) key[at, ] <- at + slot_count * (seq_len(class_count) - 1L)
-    if (!is.null(modifier$fixed)) fixed[at, ] <- by_class(modifier$fixed)
-    if (!is.null(modifier$start)) start[at, ] <- by_class(modifier$start)
-    if (!is.null(modifier$label)) labels[at, ] <- by_class(modifier$label)
-  }
-  if (!all(is.na(labels))) {
-    key <- labelled_keys(key, labels, family$term)
-    fixed[is.na(fixed)] <- fixed[!is.na(fixed)][match(key[is.na(fixed)], key[!is.na(fixed)])]
-  }
-  is_free <- is.na(fixed)
-  parameter <- array(0L, dim(fixed))
-  parameter[is_free] <- match(key[is_free], unique(key[is_free]))
-  list(parameter = parameter, value = replace(fixed, is_free, start[is_free]))
-}
-
-# Slots with one label get one key. A label can also be another slot's term, as from `equal()`.
-labelled_keys <- function(key, labels, terms) {
-  at <- which(!labels %in% c(NA, "", "NA"))
-  named <- match(labels[at], terms)
-  key[at] <- -match(labels[at], labels)
-  key[at[!is.na(named)]] <- key[cbind(named, col(key)[at])[!is.na(named), , drop = FALSE]]
-  key
-}
-
-add_tables <- function(family, class_counts) {
-  is_reference <- if (max(class_counts) > 1) reference_slots(family)
-  family$tables <- lapply(class_counts, new_table, family = family, is_reference = is_reference)
+# The model must be identified with the class counts that are `checked`.
+add_tables <- function(family, class_counts, checked = NULL, circumstance = "") {
+  found <- call_engine("factor_tables", list(
+    family = family, varying = which(family$is_varying), modifiers = numbered_modifiers(family),
+    classes = as.integer(class_counts), checked = as.integer(checked), most = limits$parameters
+  ))
+  family$tables <- found$tables
   check_count(max(vapply(family$tables, function(table) max(table$parameter), 0L), 1), "parameters", limits$parameters)
+  at <- Position(length, found$unidentified)
+  if (!is.na(at)) fail_unidentified(family, family$tables[[at]], found$unidentified[[at]], circumstance)
   family
 }
 
@@ -98,15 +63,16 @@ class_terms <- function(family, table, labels = seq_len(ncol(table$value))) {
 }
 
 check_identified <- function(family, circumstance = "") {
-  found <- call_engine("factor_unidentified", list(family = family))
-  at <- Position(length, found, nomatch = 0)
-  if (at == 0) return(invisible())
-  table <- family$tables[[at]]
+  count <- ncol(family$tables[[1]]$value)
+  add_tables(family, count, count, circumstance)
+}
+
+fail_unidentified <- function(family, table, parameters, circumstance) {
   count <- ncol(table$value)
   if (count > 1 && !family$is_grouped) circumstance <- paste(" with", count_of_classes(count))
   fail(
     "argument", "The model is not identified%s: no data could determine %s. Fix some of them, or make them equal.",
-    circumstance, quote_names(unique(class_terms(family, table)[table$parameter %in% found[[at]]]), 14)
+    circumstance, quote_names(unique(class_terms(family, table)[table$parameter %in% parameters]), 14)
   )
 }
 

@@ -75,6 +75,6 @@ fit_fmm <- function(model, data, classes = 1:3, ..., varying = "means", covariat
 
 class_start_values <- function(family, class_count) {
   if (!any(vapply(family$modifiers, function(modifier) length(unique(modifier$start)) > 1, TRUE))) return(NULL)
-  values <- new_table(family, class_count, reference_slots(family))$value
+  values <- add_tables(family, class_count)$tables[[1]]$value
   list(proportions = rep(1, class_count), values = structure(values, dimnames = list(family$term, NULL)))
 }

@@ -27,3 +27,4 @@ pub mod random;
 pub mod replicate;
 pub mod search;
 pub mod simd;
+pub mod spec;

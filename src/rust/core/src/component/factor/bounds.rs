@@ -4,8 +4,8 @@
 //! the boundary is solved again under those cuts, and what they miss is repaired.
 
 use super::specification::{Block, Specification};
-use super::table::Table;
 use crate::linalg::{Symmetric, eigen};
+use crate::spec::Table;
 
 /// The least variance in any direction, in units of the nodes' own.
 pub const FLOOR: f64 = 1e-6;

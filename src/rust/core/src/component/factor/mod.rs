@@ -5,22 +5,31 @@
 
 mod bounds;
 mod confirmatory;
+mod factor_scores;
 mod implied;
+mod indices;
 mod information;
 mod least_squares;
+mod moments;
 mod moves;
 mod scorer;
 mod scores;
 mod settle;
 mod specification;
+mod standardized;
 mod start;
 mod stepper;
+mod syntax;
 mod table;
+mod truth;
 
+pub use indices::{Comparison, Group, Likelihood, NormalFit, Test, normal_trace};
 pub use information::unidentified;
 pub use least_squares::Sandwich;
 pub use specification::{Estimator, Options, Slot, Specification};
-pub use table::Table;
+pub use syntax::{Fault, Identification, Roles, Set, Statement, Term};
+pub use table::table;
+pub use truth::{Reported, Scaling};
 
 use super::gaussian::guard::Guard;
 use super::gaussian::{self, Freedom, Gaussian, Normal, Prepared, Strictness, Structure};

@@ -5,9 +5,9 @@
 
 use super::implied::{Shape, means_at};
 use super::specification::{Dyad, Slot, Specification};
-use super::table::Table;
 use crate::component::gaussian::Normal;
 use crate::linalg::{Symmetric, add_scaled, dot, multiply};
+use crate::spec::Table;
 use faer::Mat;
 use std::sync::Arc;
 

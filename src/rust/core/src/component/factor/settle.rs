@@ -2,7 +2,6 @@
 
 use super::implied;
 use super::scorer::{Loss, Samples, Scorer};
-use super::specification::Slot;
 use super::stepper::Stepper;
 use super::{Class, Factor};
 use crate::component::gaussian::Normal;
@@ -99,13 +98,7 @@ impl Factor {
 
     fn turn(&self, class: &mut Class, factor: usize) {
         for (slot, value) in self.model.slots.iter().zip(&mut class.values) {
-            let is_turned = match *slot {
-                Slot::Path { to: a, from: b } | Slot::Covariance(a, b) => {
-                    (a == factor) != (b == factor)
-                }
-                Slot::Effect { to, .. } => to == factor,
-            };
-            if is_turned {
+            if slot.turns_with(factor) {
                 *value = 0.0 - *value;
             }
         }

@@ -3,10 +3,10 @@
 //! The nodes are the indicators and then the factors. They follow `v = A v + G z + e`, where `z`
 //! is 1 and the given columns, and `e` is normal with covariance `S`.
 
-use super::table::Table;
+use crate::spec::Table;
 
 /// An entry of one of the model's matrices that is not simply zero.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
     /// In `A`: a loading, or a regression on another node.
     Path { to: usize, from: usize },
@@ -19,6 +19,25 @@ pub enum Slot {
 impl Slot {
     pub fn is_intercept(self) -> bool {
         matches!(self, Self::Effect { column: 0, .. })
+    }
+
+    /// The node whose equation the slot is in; for a covariance, the first of the two.
+    pub fn target(self) -> usize {
+        let (Self::Path { to, .. } | Self::Effect { to, .. } | Self::Covariance(to, _)) = self;
+        to
+    }
+
+    /// The other node, if there is one.
+    pub fn source(self) -> Option<usize> {
+        match self {
+            Self::Path { from, .. } | Self::Covariance(_, from) => Some(from),
+            Self::Effect { .. } => None,
+        }
+    }
+
+    /// Whether the slot's value changes sign when the factor does.
+    pub fn turns_with(self, factor: usize) -> bool {
+        (self.target() == factor) != (self.source() == Some(factor))
     }
 }
 

@@ -1,102 +1,61 @@
-//! What fills each class's slots: a fixed value, or a free parameter that slots may share.
+//! A factor model's table of parameters, from its terms and what the syntax says of each.
 
-#[derive(Clone)]
-pub struct Table {
-    slot_count: usize,
-    /// `[class][slot]`
-    parameters: Vec<Option<usize>>,
-    /// Likewise: the fixed value, or the user's start value or NaN.
-    values: Vec<f64>,
-    /// Where each parameter first occurs.
-    firsts: Vec<usize>,
+use super::syntax::{Set, Term};
+use crate::spec::{Numbering, Rule, Table};
+
+/// `stated` has a rule for each term, whose `varies` holds unless it lists values or labels by
+/// class. The reference class is the first of known groups, and otherwise the last.
+pub fn table(terms: &[Term], stated: &[Rule], class_count: usize, is_grouped: bool) -> Table {
+    let reference = if is_grouped { 0 } else { class_count - 1 };
+    let rule = |(term, stated): (&Term, &Rule), is_reference: bool| {
+        let default = |class| match term.default {
+            Some(value) if class == reference || !is_reference => value,
+            _ => f64::NAN,
+        };
+        Rule {
+            varies: stated.varies || stated.fixed.len() > 1 || stated.labels.len() > 1,
+            fixed: match stated.fixed[..] {
+                [] => (0..class_count).map(default).collect(),
+                _ => last(&stated.fixed, class_count),
+            },
+            start: last(&stated.start, class_count),
+            labels: last(&stated.labels, class_count),
+        }
+    };
+    let pairs = terms.iter().zip(stated);
+    let rules: Vec<_> = pairs.map(|pair| rule(pair, is_reference(pair, terms, stated))).collect();
+    Table::from_rules(&rules, class_count, Numbering::ClassByClass)
 }
 
-impl Table {
-    /// The parameters must be numbered from 0 without gaps.
-    pub fn new(slot_count: usize, parameters: Vec<Option<usize>>, values: Vec<f64>) -> Self {
-        let mut firsts = vec![0; parameters.iter().flatten().max().map_or(0, |last| last + 1)];
-        for (at, parameter) in parameters.iter().enumerate().rev() {
-            parameter.iter().for_each(|&parameter| firsts[parameter] = at);
-        }
-        Self { slot_count, parameters, values, firsts }
-    }
+/// With fewer classes than a list has values, as for the one-class fit, the last values count.
+fn last<T: Copy>(values: &[T], class_count: usize) -> Vec<T> {
+    let mut kept: Vec<T> = values.iter().rev().cycle().take(class_count).copied().collect();
+    kept.reverse();
+    kept
+}
 
-    pub fn class_count(&self) -> usize {
-        self.parameters.len() / self.slot_count
+/// Whether a term's default of 0 or 1 sets a factor's origin or unit, and need do so in only one
+/// class, because a term that all classes share carries it over to the others.
+fn is_reference((term, rule): (&Term, &Rule), terms: &[Term], stated: &[Rule]) -> bool {
+    let of_set = |set| terms.iter().zip(stated).filter(move |(term, _)| term.set == set);
+    let factor = Some(term.slot.target());
+    let mut loadings = of_set(Set::Loadings).filter(|(term, _)| term.slot.source() == factor);
+    let has_common_intercept = |node| {
+        of_set(Set::Intercepts).any(|(term, rule)| term.slot.target() == node && is_common(rule))
+    };
+    match term.set {
+        _ if !rule.varies => false,
+        Set::Means => loadings.any(|(term, _)| has_common_intercept(term.slot.target())),
+        Set::Variances => loadings.any(|(_, rule)| is_common(rule)),
+        _ => false,
     }
+}
 
-    pub fn free_count(&self) -> usize {
-        self.firsts.len()
-    }
+fn is_common(rule: &Rule) -> bool {
+    !rule.varies || is_constant(&rule.labels) || is_constant(&rule.fixed)
+}
 
-    /// The place of each parameter's first slot among all classes' slots.
-    pub fn firsts(&self) -> &[usize] {
-        &self.firsts
-    }
-
-    #[inline]
-    pub fn parameters(&self, class: usize) -> &[Option<usize>] {
-        &self.parameters[class * self.slot_count..][..self.slot_count]
-    }
-
-    pub fn stated(&self, class: usize) -> &[f64] {
-        &self.values[class * self.slot_count..][..self.slot_count]
-    }
-
-    fn fixed(&self, class: usize, slot: usize) -> Option<f64> {
-        self.parameters(class)[slot].is_none().then(|| self.stated(class)[slot])
-    }
-
-    pub fn varies(&self, slot: usize) -> bool {
-        let filling = |class| (self.parameters(class)[slot], self.fixed(class, slot));
-        (1..self.class_count()).any(|class| filling(class) != filling(0))
-    }
-
-    pub fn is_zero(&self, slot: usize) -> bool {
-        (0..self.class_count()).all(|class| self.fixed(class, slot) == Some(0.0))
-    }
-
-    #[inline]
-    pub fn value(&self, class: usize, slot: usize, free: &[f64]) -> f64 {
-        let at = class * self.slot_count + slot;
-        self.parameters[at].map_or(self.values[at], |parameter| free[parameter])
-    }
-
-    pub fn expand(&self, class: usize, free: &[f64], values: &mut [f64]) {
-        values
-            .iter_mut()
-            .enumerate()
-            .for_each(|(slot, value)| *value = self.value(class, slot, free));
-    }
-
-    /// The parameters of classes that obey the table.
-    pub fn gather(&self, classes: &[impl AsRef<[f64]>], free: &mut Vec<f64>) {
-        let value = |&at: &usize| classes[at / self.slot_count].as_ref()[at % self.slot_count];
-        free.clear();
-        free.extend(self.firsts.iter().map(value));
-    }
-
-    /// The parameters as averages over the slots that share them.
-    pub fn average(&self, classes: &[impl AsRef<[f64]>], sizes: &[f64]) -> Vec<f64> {
-        let (mut means, mut totals) = (vec![0.0; self.free_count()], vec![0.0; self.free_count()]);
-        for (k, (class, size)) in classes.iter().zip(sizes).enumerate() {
-            for (&parameter, value) in self.parameters(k).iter().zip(class.as_ref()) {
-                let Some(parameter) = parameter else { continue };
-                totals[parameter] += size;
-                means[parameter] += (value - means[parameter]) * (size / totals[parameter]);
-            }
-        }
-        means
-    }
-
-    pub fn is_obeyed_by(&self, classes: &[impl AsRef<[f64]>], free: &mut Vec<f64>) -> bool {
-        self.gather(classes, free);
-        classes.iter().enumerate().all(|(k, class)| {
-            class
-                .as_ref()
-                .iter()
-                .enumerate()
-                .all(|(slot, &value)| value == self.value(k, slot, free))
-        })
-    }
+/// NaN, which stands for a free value, is not.
+fn is_constant<T: PartialEq>(values: &[T]) -> bool {
+    values.first().is_some_and(|first| values.iter().all(|value| value == first))
 }

@@ -2,6 +2,7 @@
 
 use super::structure::Structure;
 use crate::simd::terms::Terms;
+use crate::spec::{Numbering, Rule, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target {
@@ -45,73 +46,35 @@ impl Constraint {
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum Slot {
-    Free(usize),
-    Fixed(f64),
+pub fn mean_table(dim: usize, class_count: usize, constraints: &[Constraint]) -> Table {
+    table((0..dim).map(Target::Mean), class_count, false, constraints)
 }
 
-/// The table of parameters for the means, or for the covariances: what fills each class's slots.
-pub struct Ties {
-    /// `[class][slot]`
-    pub slots: Vec<Slot>,
-    pub slots_per_class: usize,
-    pub free_count: usize,
+/// For a structure whose covariances are entry by entry either shared or free.
+pub fn covariance_table(
+    terms: &Terms,
+    structure: Structure,
+    class_count: usize,
+    constraints: &[Constraint],
+) -> Table {
+    let targets = terms.products.iter().map(|&(i, j)| Target::Covariance(i, j));
+    table(targets, class_count, structure.is_shared(), constraints)
 }
 
-impl Ties {
-    pub fn of_means(dim: usize, class_count: usize, constraints: &[Constraint]) -> Self {
-        Self::new(&(0..dim).map(Target::Mean).collect::<Vec<_>>(), class_count, false, constraints)
-    }
-
-    /// For a structure whose covariances are entry by entry either shared or free.
-    pub fn of_covariances(
-        terms: &Terms,
-        structure: Structure,
-        class_count: usize,
-        constraints: &[Constraint],
-    ) -> Self {
-        let targets: Vec<_> =
-            terms.products.iter().map(|&(i, j)| Target::Covariance(i, j)).collect();
-        Self::new(&targets, class_count, structure.is_shared(), constraints)
-    }
-
-    fn new(
-        targets: &[Target],
-        class_count: usize,
-        all_equal: bool,
-        constraints: &[Constraint],
-    ) -> Self {
-        let mut slots = vec![Slot::Fixed(0.0); class_count * targets.len()];
-        let mut free_count = 0;
-        for (at, &target) in targets.iter().enumerate() {
-            let on_target = || constraints.iter().filter(|constraint| constraint.target == target);
-            let is_equal = all_equal || on_target().any(|constraint| constraint.values.is_empty());
-            let values =
-                on_target().map(|constraint| &constraint.values).find(|values| !values.is_empty());
-            let first = free_count;
-            for k in 0..class_count {
-                slots[k * targets.len() + at] = match values.map(|values| values[k % values.len()])
-                {
-                    Some(value) if !value.is_nan() => Slot::Fixed(value),
-                    _ if is_equal && free_count > first => Slot::Free(first),
-                    _ => {
-                        free_count += 1;
-                        Slot::Free(free_count - 1)
-                    }
-                };
-            }
+fn table(
+    targets: impl Iterator<Item = Target>,
+    class_count: usize,
+    all_equal: bool,
+    constraints: &[Constraint],
+) -> Table {
+    let rule = |target| {
+        let own = constraints.iter().filter(|constraint| constraint.target == target);
+        let mut values = own.map(|constraint| &constraint.values);
+        Rule {
+            varies: !all_equal && !values.clone().any(Vec::is_empty),
+            fixed: values.find(|values| !values.is_empty()).cloned().unwrap_or_default(),
+            ..Rule::default()
         }
-        Self { slots, slots_per_class: targets.len(), free_count }
-    }
-
-    /// Each free slot as its class, its place in the class, and its parameter.
-    pub fn free(&self) -> impl Iterator<Item = (usize, usize, usize)> + '_ {
-        self.slots.iter().enumerate().filter_map(|(at, slot)| match slot {
-            Slot::Free(parameter) => {
-                Some((at / self.slots_per_class, at % self.slots_per_class, *parameter))
-            }
-            Slot::Fixed(_) => None,
-        })
-    }
+    };
+    Table::from_rules(&targets.map(rule).collect::<Vec<_>>(), class_count, Numbering::SlotBySlot)
 }

@@ -28,7 +28,8 @@ use crate::data::{Block, Data, Scale};
 use crate::linalg::{Symmetric, add_scaled};
 use crate::simd::terms::Terms;
 use crate::simd::{Table, Tile};
-use constraints::Ties;
+use crate::spec;
+use constraints::{covariance_table, mean_table};
 use covariance::CovarianceFitter;
 use density::Densities;
 use guard::Guard;
@@ -159,15 +160,14 @@ impl Gaussian {
     }
 
     /// The tables of parameters for the means and for the covariances, where they are constrained.
-    fn ties(&self, class_count: usize) -> (Option<Ties>, Option<Ties>) {
+    fn ties(&self, class_count: usize) -> (Option<spec::Table>, Option<spec::Table>) {
         let constraints = &self.specification.constraints;
         let on_means = constraints.iter().any(Constraint::is_on_mean);
         let on_covariances = !constraints.iter().all(Constraint::is_on_mean);
         (
-            on_means.then(|| Ties::of_means(self.dim(), class_count, constraints)),
-            on_covariances.then(|| {
-                Ties::of_covariances(&self.terms, self.structure, class_count, constraints)
-            }),
+            on_means.then(|| mean_table(self.dim(), class_count, constraints)),
+            on_covariances
+                .then(|| covariance_table(&self.terms, self.structure, class_count, constraints)),
         )
     }
 
@@ -195,9 +195,9 @@ impl Component for Gaussian {
 
     fn parameter_count(&self, class_count: usize) -> usize {
         let (means, covariances) = self.ties(class_count);
-        means.map_or(class_count * self.dim(), |ties| ties.free_count)
+        means.map_or(class_count * self.dim(), |ties| ties.free_count())
             + covariances.map_or(self.structure.parameter_count(self.dim(), class_count), |ties| {
-                ties.free_count
+                ties.free_count()
             })
     }
 

@@ -4,11 +4,12 @@
 //! parameter. Elsewhere it is `dSigma = A Sigma + Sigma A'`, with an `A` for each change of
 //! volume, shape and orientation, in that order.
 
-use super::constraints::Ties;
+use super::constraints::{covariance_table, mean_table};
 use super::structure::Freedom;
 use super::{Gaussian, Normal};
 use crate::component::Tangent;
 use crate::linalg::eigen;
+use crate::spec::Table;
 
 /// `A`, as a sum of outer products `u v'`; none stands for half the identity.
 type Generator = Vec<(Vec<f64>, Vec<f64>)>;
@@ -16,10 +17,10 @@ type Generator = Vec<(Vec<f64>, Vec<f64>)>;
 impl Gaussian {
     pub(super) fn free_directions(&self, estimate: &[Normal], at: &[Normal]) -> Vec<Tangent> {
         let (count, constraints) = (estimate.len(), &self.specification.constraints);
-        let mut tangents = self.tied_directions(&Ties::of_means(self.dim(), count, constraints), 0);
+        let mut tangents = self.tied_directions(&mean_table(self.dim(), count, constraints), 0);
         if self.structure.is_entrywise(self.dim()) {
-            let ties = Ties::of_covariances(&self.terms, self.structure, count, constraints);
-            tangents.extend(self.tied_directions(&ties, self.dim()));
+            let table = covariance_table(&self.terms, self.structure, count, constraints);
+            tangents.extend(self.tied_directions(&table, self.dim()));
             return tangents;
         }
         let frames = self.frames(estimate);
@@ -50,9 +51,9 @@ impl Gaussian {
         tangents
     }
 
-    fn tied_directions(&self, ties: &Ties, offset: usize) -> Vec<Tangent> {
-        let mut tangents = vec![Tangent::new(); ties.free_count];
-        for (k, slot, parameter) in ties.free() {
+    fn tied_directions(&self, table: &Table, offset: usize) -> Vec<Tangent> {
+        let mut tangents = vec![Tangent::new(); table.free_count()];
+        for (k, slot, parameter) in table.free() {
             tangents[parameter].push((k * self.terms.count() + offset + slot, 1.0));
         }
         tangents

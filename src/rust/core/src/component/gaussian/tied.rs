@@ -4,16 +4,16 @@
 //! the covariances take one Fisher-scoring step, shortened until it is an improvement.
 
 use super::Normal;
-use super::constraints::{Slot, Ties};
 use super::density::Prepared;
 use crate::component::Collapse;
 use crate::linalg::{Symmetric, add_scaled};
+use crate::spec::Table;
 
 const MOST_HALVINGS: usize = 30;
 
 /// Solves for the free parameters of one table.
 pub struct TiedFitter {
-    ties: Ties,
+    table: Table,
     is_diagonal: bool,
     information: Symmetric,
     gradient: Vec<f64>,
@@ -25,16 +25,17 @@ pub struct TiedFitter {
 }
 
 impl TiedFitter {
-    pub fn new(ties: Ties, blank: Symmetric) -> Self {
+    pub fn new(table: Table, blank: Symmetric) -> Self {
+        let value_count = table.class_count() * table.slot_count();
         Self {
             is_diagonal: blank.is_diagonal(),
-            information: Symmetric::zeros(ties.free_count, blank.is_diagonal()),
-            gradient: vec![0.0; ties.free_count],
-            step: vec![0.0; ties.free_count],
-            values: vec![0.0; ties.slots.len()],
-            residuals: vec![0.0; ties.slots.len()],
+            information: Symmetric::zeros(table.free_count(), blank.is_diagonal()),
+            gradient: vec![0.0; table.free_count()],
+            step: vec![0.0; table.free_count()],
+            values: vec![0.0; value_count],
+            residuals: vec![0.0; value_count],
             trial: blank,
-            ties,
+            table,
         }
     }
 
@@ -43,15 +44,13 @@ impl TiedFitter {
         let (sums, totals) = (&mut self.step, &mut self.gradient);
         sums.fill(0.0);
         totals.fill(0.0);
-        for (k, at, parameter) in self.ties.free() {
+        for (k, at, parameter) in self.table.free() {
             sums[parameter] += sizes[k] * value(k, at);
             totals[parameter] += sizes[k];
         }
-        for (value, slot) in self.values.iter_mut().zip(&self.ties.slots) {
-            *value = match *slot {
-                Slot::Free(parameter) => sums[parameter] / totals[parameter],
-                Slot::Fixed(fixed) => fixed,
-            };
+        sums.iter_mut().zip(totals).for_each(|(sum, total)| *sum /= *total);
+        for (k, values) in self.values.chunks_exact_mut(self.table.slot_count()).enumerate() {
+            self.table.expand(k, sums, values);
         }
     }
 
@@ -63,19 +62,20 @@ impl TiedFitter {
         [current, sample]: [&dyn Fn(usize, usize) -> f64; 2],
         metric: impl Fn(usize, usize, usize) -> f64,
     ) -> Result<(), Collapse> {
-        let width = self.ties.slots_per_class;
+        let width = self.table.slot_count();
         for (at, (value, residual)) in self.values.iter_mut().zip(&mut self.residuals).enumerate() {
             *value = current(at / width, at % width);
             *residual = sample(at / width, at % width) - *value;
         }
         self.gradient.fill(0.0);
         self.information.values_mut().fill(0.0);
-        for (k, a, first) in self.ties.free() {
+        for (k, a, first) in self.table.free() {
+            let parameters = self.table.parameters(k);
             for b in if self.is_diagonal { a..a + 1 } else { 0..width } {
                 let weight = sizes[k] * metric(k, a, b);
                 self.gradient[first] += weight * self.residuals[k * width + b];
-                match self.ties.slots[k * width + b] {
-                    Slot::Free(second) if second <= first => {
+                match parameters[b] {
+                    Some(second) if second <= first => {
                         self.information.set(
                             first,
                             second,
@@ -92,13 +92,13 @@ impl TiedFitter {
     }
 
     fn advance(&mut self, length: f64) {
-        for (k, at, parameter) in self.ties.free() {
-            self.values[k * self.ties.slots_per_class + at] += length * self.step[parameter];
+        for (k, at, parameter) in self.table.free() {
+            self.values[k * self.table.slot_count() + at] += length * self.step[parameter];
         }
     }
 
     fn of_class(&self, k: usize) -> &[f64] {
-        &self.values[k * self.ties.slots_per_class..][..self.ties.slots_per_class]
+        &self.values[k * self.table.slot_count()..][..self.table.slot_count()]
     }
 
     /// Moves each mean to `values`, and makes the covariance the scatter about it.

@@ -1,14 +1,17 @@
 //! The factor family, and the tasks that only it has. `R/factor-tables.R` describes the fields.
 
+mod indices;
+mod solution;
+mod syntax;
+mod truth;
+
 use super::{Errors, Family};
 use crate::job::{Failure, Job, Outcome};
 use crate::parameters::Parameters;
 use crate::problem::Problem;
 use crate::read::Fields;
 use extendr_api::prelude::*;
-use latentmix_core::component::factor::{
-    self, Class, Estimator, Factor, Options, Slot, Specification, Table,
-};
+use latentmix_core::component::factor::{Class, Estimator, Factor, Specification};
 use latentmix_core::component::gaussian::{Normal, Strictness};
 use latentmix_core::data::{Data, Input};
 use latentmix_core::model::{Mixture, Model};
@@ -16,6 +19,7 @@ use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;
 use latentmix_core::replicate::study::robust_variances;
 use latentmix_core::search;
+use latentmix_core::spec::Table;
 use std::sync::Arc;
 
 impl Family for Factor {
@@ -23,31 +27,13 @@ impl Family for Factor {
 
     fn settings(problem: &Fields) -> Outcome<Self::Settings> {
         let family = problem.list("family")?;
-        let (indicators, nodes, given) =
-            (family.count("indicators")?, family.count("nodes")?, family.count("given")?);
-        let ends = family.counts("to")?.into_iter().zip(family.counts("from")?);
-        let slot = |(matrix, (to, from)): (usize, (usize, usize))| match matrix {
-            1 => Slot::Path { to: to - 1, from: from - 1 },
-            2 => Slot::Effect { to: to - 1, column: from },
-            _ => Slot::Covariance(to - 1, from - 1),
-        };
-        let slots: Vec<Slot> = family.counts("matrix")?.into_iter().zip(ends).map(slot).collect();
+        let slot_count = family.counts("to")?.len();
         let table = |fields: &Fields| {
-            let parameters =
-                fields.counts("parameter")?.iter().map(|number| number.checked_sub(1)).collect();
-            Ok(Table::new(slots.len(), parameters, fields.numbers("value")?.to_vec()))
+            let values = fields.numbers("value")?.to_vec();
+            Ok(Table::new(slot_count, places(fields, "parameter")?, values))
         };
         let tables = family.lists("tables")?.into_iter().map(table).collect::<Outcome<_>>()?;
-        let options = Options {
-            estimator: match family.text("estimator")?.as_str() {
-                "ULS" => Estimator::LeastSquares,
-                _ => Estimator::MaximumLikelihood,
-            },
-            is_bounded: family.flag("is_bounded")?,
-            is_grouped: family.flag("is_grouped")?,
-            is_numbered: family.flag("is_numbered")?,
-        };
-        Ok(Arc::new(Specification::new([indicators, nodes, given], slots, tables, options)))
+        syntax::specification(family, tables)
     }
 
     fn build(
@@ -111,36 +97,34 @@ impl Family for Factor {
 /// The tasks whose names begin with `factor_`.
 pub fn run(task: &str, request: &Fields, job: &Job) -> Outcome {
     match task {
-        "factor_unidentified" => unidentified(request),
-        "factor_implied" => implied(request),
+        "factor_slots" => syntax::slots(request),
+        "factor_tables" => syntax::tables(request),
+        "factor_nodes" => solution::nodes(request),
+        "factor_moments" => solution::moments(request),
+        "factor_standardize" => solution::standardize(request),
+        "factor_standardized_variances" => solution::standardized_variances(request, job),
+        "factor_scores" => solution::scores(request, job),
+        "factor_indices" => indices::indices(request, job),
+        "factor_truth" => truth::rescale(request),
+        "factor_orient" => truth::orient(request),
         "factor_sandwich" => sandwich(request, job),
         "factor_can_express" => can_express(request, job),
         _ => Err(Failure::unknown_task(task)),
     }
 }
 
-/// For each table, the parameters that no data could determine.
-pub fn unidentified(request: &Fields) -> Outcome {
-    let model = Factor::settings(request)?;
-    let of_table = |table: &Table| {
-        factor::unidentified(&model, table.class_count())
-            .iter()
-            .map(|&at| at as i32 + 1)
-            .collect_robj()
-    };
-    Ok(List::from_values(model.tables.iter().map(of_table)).into())
+/// Places that R counts from 1, with 0 for none.
+fn places(fields: &Fields, name: &str) -> Outcome<Vec<Option<usize>>> {
+    Ok(fields.counts(name)?.iter().map(|place| place.checked_sub(1)).collect())
 }
 
-/// For each class's `values`: the nodes' `covariance` given the covariates, and their
-/// `regressions` on 1 and the covariates.
-pub fn implied(request: &Fields) -> Outcome {
-    let model = Factor::settings(request)?;
-    let of_class = |values: &[f64]| {
-        let [covariance, regressions] = model.node_matrices(values);
-        list!(covariance = covariance, regressions = regressions)
-    };
-    Ok(List::from_values(request.numbers("values")?.chunks_exact(model.slots.len()).map(of_class))
-        .into())
+/// R tells NA from NaN, and prints them differently.
+fn or_na(value: f64) -> Option<f64> {
+    (!value.is_nan()).then_some(value)
+}
+
+fn matrix(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Robj {
+    RMatrix::new_matrix(rows, columns, |i, j| or_na(entry(i, j)).unwrap_or(f64::na())).into()
 }
 
 /// The least-squares estimates' `covariance` and the `traces` for their test, from the rows or
@@ -159,12 +143,19 @@ pub fn sandwich(request: &Fields, job: &Job) -> Outcome {
     }))
 }
 
-/// Whether the model can give each class the indicators' `covariances` and `regressions`.
+/// Whether the model can give each class the moments that it has under `inner`, which has a
+/// `family` and `values`. The model's columns are at `indicator_places` and `given_places` there,
+/// with 0 for a covariate that is absent.
 pub fn can_express(request: &Fields, job: &Job) -> Outcome {
     let (problem, parameters) =
         (Problem::<Factor>::new(request)?, Parameters::read(request.list("parameters")?)?);
-    let (covariances, regressions) =
-        (request.columns("covariances")?, request.columns("regressions")?);
+    let (inner, rows) = (request.list("inner")?, places(request, "indicator_places")?);
+    let rows: Vec<usize> = rows.into_iter().flatten().collect();
+    let (model, columns) = (Factor::settings(inner)?, places(request, "given_places")?);
+    let classes = inner.numbers("values")?.chunks_exact(model.slots.len());
+    let targets: Vec<_> = classes.map(|class| model.rearranged(class, &rows, &columns)).collect();
+    let [covariances, regressions] =
+        [0, 1].map(|part| targets.iter().map(|target| &target[part][..]).collect::<Vec<_>>());
     let is_possible = job.run(|_| {
         let data = problem.data();
         let component = problem.model("", &data)?.component;

@@ -1,0 +1,253 @@
+//! The chi-square tests and fit indices of a factor analysis.
+//!
+//! The model is compared with the saturated one, which leaves each group's means and covariances
+//! free, and so is the baseline, in which the indicators are uncorrelated.
+
+use super::specification::{Estimator, Slot, Specification};
+use super::{Class, Factor};
+use crate::component::gaussian::{Normal, Strictness};
+use crate::data::Data;
+use crate::linalg::Symmetric;
+use crate::spec::{Numbering, Rule, Table};
+use std::sync::Arc;
+
+/// What the tests need of a fit by maximum likelihood.
+#[derive(Clone, Copy, Default)]
+pub struct Likelihood {
+    pub log_likelihood: f64,
+    pub parameter_count: f64,
+    /// Of the information's inverse times the scores' outer product.
+    pub trace: f64,
+}
+
+impl Likelihood {
+    fn plus(self, sign: f64, other: Self) -> Self {
+        Self {
+            log_likelihood: self.log_likelihood + sign * other.log_likelihood,
+            parameter_count: self.parameter_count + sign * other.parameter_count,
+            trace: self.trace + sign * other.trace,
+        }
+    }
+}
+
+/// One normal distribution, fitted to some columns.
+pub struct NormalFit {
+    pub moments: Normal,
+    pub likelihood: Likelihood,
+}
+
+pub struct Group {
+    /// The total weight of its rows.
+    pub size: f64,
+    /// Unrestricted, of the indicators and then the given columns.
+    pub joint: NormalFit,
+    /// Unrestricted, of the given columns, on which the saturated model is conditional.
+    pub given: Option<NormalFit>,
+    pub baseline: NormalFit,
+}
+
+/// [`Likelihood::trace`] for complete, independent rows, where it is a function of their
+/// Mahalanobis distances: of each variable by itself if the covariance is stored as a diagonal.
+pub fn normal_trace(moments: &Normal, columns: &[&[f64]], weights: Option<&[f64]>) -> f64 {
+    let (mut precision, mut gaps) = (moments.covariance.clone(), Vec::new());
+    if precision.invert().is_err() {
+        return f64::NAN;
+    }
+    let (mut sum, mut total) = (0.0, 0.0);
+    for row in 0..columns[0].len() {
+        gaps.splice(.., columns.iter().zip(&moments.mean).map(|(column, mean)| column[row] - mean));
+        let fourth_power = match precision.is_diagonal() {
+            true => gaps.iter().zip(precision.values()).map(|(x, p)| (p * x * x).powi(2)).sum(),
+            false => precision.quadratic(&gaps).powi(2),
+        };
+        let weight = weights.map_or(1.0, |weights| weights[row]);
+        sum += weight * fourth_power;
+        total += weight;
+    }
+    (sum / total + columns.len() as f64) / 2.0
+}
+
+/// Unlike `f64::max`, this keeps NaN.
+fn at_least(value: f64, least: f64) -> f64 {
+    if value < least { least } else { value }
+}
+
+/// A model's distance from the saturated one.
+#[derive(Clone, Copy)]
+pub struct Statistic {
+    pub chi_square: f64,
+    pub degrees: f64,
+    /// What the plain statistic was divided by.
+    pub scaling: f64,
+}
+
+impl Statistic {
+    fn excess(self) -> f64 {
+        at_least(self.chi_square - self.degrees, 0.0)
+    }
+}
+
+pub struct Test {
+    pub model: Statistic,
+    baseline: Statistic,
+    /// As in lavaan, RMSEA's interval takes the statistic and its degrees of freedom times this.
+    pub stretch: f64,
+}
+
+impl Test {
+    pub fn cfi(&self) -> f64 {
+        let excess = self.model.excess();
+        1.0 - excess / at_least(self.baseline.excess(), excess.max(1e-6))
+    }
+
+    pub fn tli(&self) -> f64 {
+        let misfit = |statistic: Statistic| statistic.chi_square / statistic.degrees - 1.0;
+        if self.model.degrees > 0.0 {
+            1.0 - misfit(self.model) / misfit(self.baseline)
+        } else {
+            1.0
+        }
+    }
+
+    pub fn rmsea(&self, group_size: f64) -> f64 {
+        let degrees = self.model.degrees;
+        if degrees > 0.0 { (self.model.excess() / (degrees * group_size)).sqrt() } else { 0.0 }
+    }
+}
+
+/// A fitted model beside its groups' saturated and baseline models.
+pub struct Comparison<'a> {
+    pub model: &'a Arc<Specification>,
+    /// `[group][slot]`
+    pub values: &'a [f64],
+    pub likelihood: Likelihood,
+    pub groups: Vec<Group>,
+}
+
+impl Comparison<'_> {
+    /// What the saturated model has more than the model, and more than the baseline.
+    fn gains(&self) -> [Likelihood; 2] {
+        let (mut saturated, mut baseline) = (Likelihood::default(), Likelihood::default());
+        for group in &self.groups {
+            let given = group.given.as_ref().map(|fit| fit.likelihood).unwrap_or_default();
+            saturated = saturated.plus(1.0, group.joint.likelihood.plus(-1.0, given));
+            baseline = baseline.plus(1.0, group.baseline.likelihood);
+        }
+        [self.likelihood, baseline].map(|restricted| saturated.plus(-1.0, restricted))
+    }
+
+    /// Least squares counts one row fewer in each group.
+    fn lost_rows(&self) -> f64 {
+        f64::from(self.model.options.estimator == Estimator::LeastSquares)
+    }
+
+    /// The number of rows in an average group, as RMSEA takes it.
+    pub fn group_size(&self, row_count: f64) -> f64 {
+        row_count / self.groups.len() as f64 - self.lost_rows()
+    }
+
+    /// A group's moments, as the estimator takes them.
+    fn sample(&self, group: &Group) -> Normal {
+        let mut sample = group.joint.moments.clone();
+        sample.covariance.scale(group.size / (group.size - self.lost_rows()));
+        sample
+    }
+
+    /// The sums of a group's squared residuals in its distinct covariances, and in its means.
+    fn squares(&self, group: &Group, implied: &Normal, is_standardized: bool) -> [f64; 2] {
+        let sample = self.sample(group);
+        let unit = |j| if is_standardized { sample.covariance.at(j, j).sqrt() } else { 1.0 };
+        let of_covariance = |&(i, j): &(usize, usize)| {
+            (sample.covariance.at(i, j) - implied.covariance.at(i, j)) / (unit(i) * unit(j))
+        };
+        let of_mean = |j: usize| (sample.mean[j] - implied.mean[j]) / unit(j);
+        [
+            sample.covariance.entries().iter().map(|entry| of_covariance(entry).powi(2)).sum(),
+            (0..sample.mean.len()).map(|j| of_mean(j).powi(2)).sum(),
+        ]
+    }
+
+    /// Each group with the moments that a model implies for it.
+    fn implied<'a>(
+        &'a self,
+        model: &'a Specification,
+        values: &'a [f64],
+    ) -> impl Iterator<Item = (&'a Group, Normal)> {
+        self.groups.iter().zip(values.chunks_exact(model.slots.len())).map(|(group, values)| {
+            (group, model.joint_moments(values, model.indicators, &group.joint.moments))
+        })
+    }
+
+    pub fn srmr(&self, has_means: bool) -> f64 {
+        let dim = (self.model.indicators + self.model.given) as f64;
+        let share_of_means = f64::from(has_means);
+        let count = dim * (dim + 1.0) / 2.0 + share_of_means * dim;
+        let of_group = |(group, implied): (&Group, Normal)| {
+            let [covariances, means] = self.squares(group, &implied, true);
+            group.size * ((covariances + share_of_means * means) / count).sqrt()
+        };
+        let total: f64 = self.groups.iter().map(|group| group.size).sum();
+        self.implied(self.model, self.values).map(of_group).sum::<f64>() / total
+    }
+
+    /// The likelihood-ratio test, plain or scaled as by Yuan & Bentler (2000).
+    pub fn likelihood_test(&self, is_scaled: bool) -> Test {
+        let [model, baseline] = self.gains().map(|gain| {
+            let degrees = gain.parameter_count;
+            let scaling = match gain.trace / degrees {
+                _ if !is_scaled || degrees == 0.0 => 1.0,
+                scaling if scaling > 0.0 => scaling,
+                _ => f64::NAN,
+            };
+            let chi_square = at_least(2.0 * gain.log_likelihood, 0.0) / scaling;
+            Statistic { chi_square, degrees, scaling }
+        });
+        Test { model, baseline, stretch: model.scaling }
+    }
+
+    /// The test of least squares, scaled and shifted (Asparouhov & Muthen 2010). Unless
+    /// `has_rows`, it assumes that the rows behind `data` are normal.
+    pub fn least_squares_test(&self, data: &Data, has_rows: bool) -> Test {
+        let statistic = |model: &Arc<Specification>, values: &[f64], degrees: f64| {
+            let of_group = |(group, implied): (&Group, Normal)| {
+                (group.size - 1.0) * self.squares(group, &implied, false).iter().sum::<f64>()
+            };
+            let plain: f64 = self.implied(model, values).map(of_group).sum();
+            if degrees <= 0.0 {
+                return Statistic { chi_square: plain, degrees, scaling: 1.0 };
+            }
+            let classes = values.chunks_exact(model.slots.len()).map(<[f64]>::to_vec);
+            let classes: Vec<_> = classes.map(Class::from).collect();
+            let component = Factor::new(Arc::clone(model), Strictness::Full, data);
+            let sandwich = component.sandwich(&classes, has_rows.then_some(data));
+            let [sum, sum_of_squares] = sandwich.map_or([f64::NAN; 2], |found| found.traces);
+            let scaling = (sum_of_squares / degrees).sqrt();
+            let chi_square = at_least(plain / scaling + (degrees - sum / scaling), 0.0);
+            Statistic { chi_square, degrees, scaling }
+        };
+        let ([own, of_baseline], (baseline, values)) = (self.gains(), self.baseline());
+        Test {
+            model: statistic(self.model, self.values, own.parameter_count),
+            baseline: statistic(&Arc::new(baseline), &values, of_baseline.parameter_count),
+            stretch: 1.0,
+        }
+    }
+
+    /// The baseline as a factor model, and its values: the samples' variances and means.
+    fn baseline(&self) -> (Specification, Vec<f64>) {
+        let dim = self.model.indicators;
+        let variances = (0..dim).map(|j| Slot::Covariance(j, j));
+        let slots = variances.chain((0..dim).map(|to| Slot::Effect { to, column: 0 })).collect();
+        let rules = vec![Rule { varies: true, ..Rule::default() }; 2 * dim];
+        let table = Table::from_rules(&rules, self.groups.len(), Numbering::ClassByClass);
+        let values = |group| {
+            let (sample, mut variances) = (self.sample(group), Symmetric::zeros(dim, true));
+            variances.assign(&sample.covariance);
+            [variances.values(), &sample.mean].concat()
+        };
+        (
+            Specification::new([dim, dim, 0], slots, vec![table], self.model.options),
+            self.groups.iter().flat_map(values).collect(),
+        )
+    }
+}
