@@ -95,7 +95,7 @@ fn the_gradient_is_that_of_the_likelihood() {
         for arch in [Arch::Scalar, Arch::new()] {
             let (data, monitor) = (Data::for_arch(&input, arch), Monitor::default());
             let component = Auto::new(code, measures.clone(), Strictness::Off, &data).unwrap();
-            let model = Model::new(&data, component, Membership { equal: false, noise: None });
+            let model = Model::new(&data, component, Membership::default());
             let start = model.estimate(2, |row, class| f64::from(row % 2 == class)).unwrap();
             let start = model.component.with_shape(&start, &every_term(dim));
             let control = Control { accelerate_below: 0.0, ..Control::accelerated(0.0, 1) };

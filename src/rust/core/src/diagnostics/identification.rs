@@ -3,7 +3,7 @@
 //! three classes on four binary items have 14 parameters and 15 degrees of freedom, but rank 13.
 
 use crate::linalg::dot;
-use crate::membership::logit;
+use crate::structure;
 use faer::Mat;
 use std::collections::HashSet;
 use std::f64::consts::PI;
@@ -114,7 +114,7 @@ impl LatentClasses<'_> {
 
         let (mut jacobian, mut priors) = (Vec::new(), vec![0.0; classes]);
         for covariates in design {
-            logit::probabilities(&logits, covariates, &mut priors);
+            structure::probabilities(&logits, covariates, &mut priors);
             for at in 0..count {
                 let product = |k| factors.iter().map(|f| f.values[(at, k)]).product::<f64>();
                 let joint: Vec<f64> = (0..classes).map(|k| priors[k] * product(k)).collect();

@@ -1,5 +1,6 @@
 //! The inverse of an information matrix, on the directions that the data determine.
 
+use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, MatRef, Side};
 
 /// Directions with less than this share of the yardstick's information are flat.
@@ -10,7 +11,7 @@ const MOST_FLAT_SHARE: f64 = 1e-3;
 pub struct PartialInverse {
     /// Zero along the flat directions.
     pub inverse: Mat<f64>,
-    /// Columns of unit length by the yardstick, the flat ones first.
+    /// Columns of unit length by the yardstick, the flat ones first. Empty if none is flat.
     directions: Mat<f64>,
     flat_count: usize,
 }
@@ -19,6 +20,9 @@ impl PartialInverse {
     /// Inverts `information` where it is not negligible beside `yardstick`. Both are square and
     /// of one size. If they cannot be decomposed, every direction is flat.
     pub fn new(information: MatRef<f64>, yardstick: MatRef<f64>) -> Self {
+        if let Some(inverse) = whole_inverse(information, yardstick) {
+            return Self { inverse, directions: Mat::new(), flat_count: 0 };
+        }
         let size = information.nrows();
         let (values, directions) = relative_spectrum(information, yardstick)
             .unwrap_or_else(|| (vec![0.0; size], Mat::identity(size, size)));
@@ -44,6 +48,14 @@ impl PartialInverse {
         };
         moves.row_iter().map(is_involved).collect()
     }
+}
+
+/// `None` unless every direction is determined, which two Cholesky factors show at little cost.
+fn whole_inverse(information: MatRef<f64>, yardstick: MatRef<f64>) -> Option<Mat<f64>> {
+    let excess = information - yardstick * LEAST_INFORMATION;
+    let is_usable = excess.is_all_finite() && yardstick.diagonal().column_vector().min()? > 0.0;
+    excess.llt(Side::Lower).ok().filter(|_| is_usable)?;
+    Some(information.llt(Side::Lower).ok()?.inverse())
 }
 
 /// The solutions of `information v = value * yardstick v`, with the least value first.

@@ -3,10 +3,12 @@
 mod estimate;
 mod family;
 mod parameter;
+mod table;
 
 pub use estimate::{Candidate, Estimated, Solution};
 pub use family::{Family, OwnFit};
 pub use parameter::{Parameter, Range};
+pub use table::{Label, Numbering, Rule, Table};
 
 use crate::component::gaussian::{Strictness, UnknownStructure};
 use crate::data::{Data, Input};

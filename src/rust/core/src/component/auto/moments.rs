@@ -2,7 +2,6 @@
 
 use super::shape::{Kind, Shape, Term};
 use super::{Auto, Class, Variable};
-use crate::component::Component;
 use crate::component::gaussian::Normal;
 use crate::latent::Warp;
 use crate::linalg::{Symmetric, add_scaled};

@@ -1,14 +1,9 @@
 //! Derivatives for standard errors. A pass's sums already are the gradient, up to its layout.
 
-use super::density::Scratch;
 use super::shape::Kind;
-use super::step::Gradient;
 use super::{Auto, Class, Workspace};
 use crate::component::gaussian::Normal;
-use crate::component::{Component, Scored, Tangent};
-use crate::data::Data;
-use crate::linalg::add_scaled;
-use pulp::Scalar;
+use crate::component::{Scored, Tangent};
 
 /// A category that is rarer than this in a class is held there.
 const LEAST_LOG_PROBABILITY: f64 = -14.0;

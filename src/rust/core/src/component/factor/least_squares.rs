@@ -1,7 +1,7 @@
 //! The sampling covariance of estimates from moments (Browne 1984), without given columns.
 
 use super::implied::entries;
-use super::scorer::{Loss, Samples, Scorer};
+use super::scorer::{Samples, Scorer};
 use super::specification::{Dyad, Slot};
 use super::{Class, Factor};
 use crate::component::gaussian::Normal;

@@ -1,12 +1,10 @@
 //! Derivatives of the log-likelihood. A pass's sums already are the gradient, up to its layout.
 
-use super::density::{Scratch, Sums};
+use super::density::Sums;
 use super::{Shape, Shaped, Skewed, Workspace, slant, tail};
 use crate::component::gaussian::Normal;
-use crate::component::{Component, Scored, Shares, Tangent};
-use crate::data::Data;
+use crate::component::{Component, Scored, Tangent};
 use crate::linalg::add_scaled;
-use pulp::Scalar;
 
 impl Skewed {
     fn is_at_bound(&self, class: &Shaped) -> bool {
