@@ -52,7 +52,7 @@ check_nested <- function(inner, outer) {
   if (!identical(design_of(inner), design_of(outer))) {
     fail("argument", "The fits differ in their clusters or groups.")
   }
-  is_nested <- identical(inner$problem$family$name, outer$problem$family$name) &&
+  is_nested <- is_same_family(inner, outer) &&
     family_of(inner$problem)$is_nested(inner, outer) && has_nested_membership(inner$problem, outer$problem)
   if (!is_nested || full_npar(inner) == full_npar(outer)) {
     fail("argument", "Neither fit is a special case of the other. Compare them by BIC.")

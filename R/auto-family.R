@@ -4,13 +4,12 @@ auto_family <- function() {
   list(
     title = function(fit) "Latent profile model",
     describe_model = function(fit) describe_model(fit$model),
+    has_shape = TRUE, needs_support = TRUE, truth = moment_truth,
     complete = complete_auto,
     default_models = default_auto_models,
     finish_candidates = finish_auto_candidates,
     model_codes = function(model, fit) auto_models(model, length(latent_variables(fit$problem))),
     slots = auto_slots,
-    report = function(packed, fit) unlist(ask_of_classes("auto_report", fit, packed, slopes = FALSE)),
-    report_jacobian = auto_jacobian,
     held = held_at_bounds,
     read_start = normal_family()$read_start,
     read_rows = function(frame, fit) list(columns = read_auto_columns(frame, margins_of(fit))),
@@ -37,27 +36,20 @@ auto_measure <- function(margin) {
   if (all(is.na(recording$ends))) "density" else "density with a probability at a bound"
 }
 
-# An engine task that needs no rows, for each of `fits`, which have a `model` and `parameters`.
-ask_of_fits <- function(task, problem, fits, ...) {
-  columns <- lapply(problem$family$margins, function(margin) margin$recording$center %||% margin$codes[1])
-  fits <- lapply(fits, `[`, c("model", "parameters"))
-  call_engine(task, list(columns = columns, family = problem$family, raw = TRUE, fits = fits, ...))
+# For each of `fits`, the `kinds` and `columns` of the shape's terms, and more: see the bridge's auto.rs.
+describe_shapes <- function(problem, fits) {
+  call_engine("auto_describe", c(first_row(problem), list(fits = lapply(fits, `[`, c("model", "parameters")))))
 }
 
-ask_of_classes <- function(task, fit, packed = fit$parameters$values, ...) {
-  parameters <- list(proportions = rep(1, fit$classes), values = as.vector(packed))
-  ask_of_fits(task, fit$problem, list(list(model = fit$model, parameters = parameters)), ...)[[1]]
-}
-
-# The `kinds` and `columns` of the shape's terms, and more: see the bridge's auto.rs.
 fitted_shape <- function(fit) {
-  shape <- ask_of_classes("auto_describe", fit)
+  shape <- describe_shapes(fit$problem, list(fit))[[1]]
   names <- list(c("mean", "floor", "ceiling"), fit$variables, NULL)
   shape$margins <- array(shape$margins, c(3, length(fit$variables), fit$classes), names)
   shape
 }
 
-finish_auto_candidates <- function(candidates, problem) {
+finish_auto_candidates <- function(candidates, spec) {
+  problem <- spec$problem
   models <- field(candidates, "model", "")
   # Steps or a warp can keep a total from making the fit fail, and it would then make classes.
   if (!all(is_diagonal_model(models))) check_no_dependence(problem$columns[latent_variables(problem)])
@@ -67,39 +59,20 @@ finish_auto_candidates <- function(candidates, problem) {
     candidate$maxima$loglik <- candidate$maxima$loglik + candidate$loglik - candidate$maxima$loglik[1]
     c(candidate, shape = shape_label(shape))
   }
-  shapes <- ask_of_fits("auto_describe", problem, candidates[fitted])
+  shapes <- describe_shapes(problem, candidates[fitted])
   replace(candidates, fitted, Map(finish, candidates[fitted], shapes))
 }
 
-# The fit as one of normal classes on the variables that are not unordered categories.
-as_normal_fit <- function(fit) {
-  list(variables = latent_variables(fit$problem), model = fit$model)
-}
-
 # A binary variable's mean is the probability of its second level, which says all about its variance.
-auto_slots <- function(fit) {
-  slots <- normal_slots(as_normal_fit(fit))
+auto_slots <- function(slots, fit) {
   labels <- item_categories(fit)
-  is_binary <- slots$kind != "covariance" & slots$variable %in% names(labels)
-  is_probability <- is_binary & slots$kind == "mean"
-  nominal <- labels[lengths(labels) > 2]
-  variable <- c(slots$variable, rep(names(nominal), lengths(nominal)))
-  second <- vapply(labels[slots$variable[is_probability]], `[`, "", 2)
-  level <- c(replace(rep(NA_character_, length(is_binary)), is_probability, second), unlist(nominal, use.names = FALSE))
-  with_levels <- function(own, of_levels) ifelse(is.na(level), own[seq_along(level)], of_levels)
-  list(
-    kind = with_levels(slots$kind, "probability"), range = with_levels(slots$range, "unit"), variable = variable,
-    level = level, subscript = with_levels(variable, paste0(variable, "=", level)),
-    is_reported = with_levels(!is_binary, TRUE)
-  )
-}
-
-auto_jacobian <- function(packed, fit) {
-  slopes <- ask_of_classes("auto_report", fit, packed, slopes = TRUE)
-  of_class <- function(own, class) {
-    kronecker(t(seq_len(fit$classes) == class), matrix(own, ncol = length(packed) / fit$classes))
-  }
-  do.call(rbind, Map(of_class, slopes, seq_along(slopes)))
+  is_binary <- slots$kind %in% c("mean", "variance") & slots$variable %in% names(labels)
+  at <- is_binary & slots$kind == "mean"
+  slots$kind[at] <- "probability"
+  slots$range[at] <- "unit"
+  slots$level[at] <- vapply(labels[slots$variable[at]], `[`, "", 2)
+  slots$subscript[at] <- paste0(slots$variable, "=", slots$level)[at]
+  c(slots, list(is_reported = at | !is_binary))
 }
 
 # Variables by classes: "floor" or "ceiling" where a class is wholly there, and otherwise NA.
@@ -110,12 +83,9 @@ class_bounds <- function(fit) {
   matrix(bounds, length(fit$variables), dimnames = list(fit$variables, NULL))
 }
 
-held_at_bounds <- function(fit) {
-  normal <- as_normal_fit(fit)
-  is_bound <- !is.na(class_bounds(fit))[normal$variables, , drop = FALSE]
-  entries <- covariance_entries(normal)
-  held <- rbind(is_bound, is_bound[entries[, 1], , drop = FALSE] | is_bound[entries[, 2], , drop = FALSE])
-  as.vector(rbind(held, matrix(FALSE, length(auto_slots(fit)$kind) - nrow(held), fit$classes)))
+held_at_bounds <- function(table, fit) {
+  is_bound <- !is.na(class_bounds(fit)) & fit$variables %in% latent_variables(fit$problem)
+  is_bound[cbind(table$first, table$class)] | is_bound[cbind(table$second, table$class)] %in% TRUE
 }
 
 # Whether each row is more likely a stray than not, by its likelihood with and without strays, or has
@@ -149,7 +119,7 @@ summarise_auto <- function(fit, estimates) {
   table <- estimates$table
   by_class <- function(kind, values) {
     is_own <- table$kind == kind
-    names <- ifelse(is.na(table$level), table$variable, paste0(table$variable, "=", table$level))[is_own]
+    names <- table$subscript[is_own]
     if (any(is_own)) matrix(values[is_own], ncol = fit$classes, dimnames = list(unique(names), class_labels(fit)))
   }
   kinds <- c(means = "mean", variances = "variance", probabilities = "probability")

@@ -179,22 +179,10 @@ latent_variables <- function(problem) {
   names(Filter(function(margin) !is.null(margin$recording), problem$family$margins))
 }
 
-# The models of a call that names none. Classes look like further factors, so one class needs the most.
-default_auto_models <- function(problem, threads = NULL) {
+# The models of a call that names none. Classes look like further factors, so the engine tries only
+# as many factors as one class needs.
+default_auto_models <- function(problem) {
   count <- length(latent_variables(problem))
-  most <- identified_factors(count)
-  criteria <- numeric()
-  while (most > 1 && length(criteria) < most && isTRUE(all(diff(criteria) < 0))) {
-    models <- paste0("F", (length(criteria) + 1):min(length(criteria) + 2, most))
-    criteria <- c(criteria, one_class_criteria(problem, models, threads))
-  }
-  needed <- if (most > 1) c(which.min(criteria), 1)[1] else most
-  append(check_models(NULL, count), factor_codes(needed), after = 2)
-}
-
-# A rough maximum is enough to compare these.
-one_class_criteria <- function(problem, models, threads = NULL) {
-  control <- c(em_control(1e-5, 50), is_rough = TRUE)
-  found <- search_candidates(problem, models, 1L, control, seed = 0, threads = threads)$candidates
-  adjusted_bic(field(found, "loglik"), field(found, "npar", 0L), problem)
+  ladder <- factor_codes(identified_factors(count))
+  list(models = append(check_models(NULL, count), ladder, after = 2), ladder = ladder)
 }

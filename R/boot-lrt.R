@@ -42,14 +42,7 @@ boot_lrt <- function(fit, replicates = 999, model = NULL, classes = NULL, ..., s
                      level = 0.05, seed = NULL, threads = NULL) {
   check_no_dots(...)
   fit <- as_fit(fit)
-  if (has_complex_design(fit$problem)) {
-    fail(
-      "argument", "The bootstrap simulates independent, unweighted rows, so %s. Use lmr_test().",
-      "it is not valid with sampling weights or `cluster`"
-    )
-  }
-  check_can_simulate(fit$problem)
-  check_resample_size(fit$problem)
+  check_can_bootstrap(fit$problem)
   level <- check_fraction(level, "level")
   seed <- check_seed(seed)
   tests <- planned_tests(fit, classes, model, threads)
@@ -72,9 +65,20 @@ run_tests <- function(request, threads) {
   lapply(results, function(result) replace(result[[1]], "collapsed", sum(result[[1]]$collapsed)))
 }
 
+check_can_bootstrap <- function(problem) {
+  if (has_complex_design(problem)) {
+    fail(
+      "argument", "The bootstrap simulates independent, unweighted rows, so %s. Use lmr_test().",
+      "it is not valid with sampling weights or `cluster`"
+    )
+  }
+  check_can_simulate(problem)
+  check_resample_size(problem)
+}
+
 # Under the "auto" family, the models that BIC did not choose leave out what the test must allow for.
 planned_tests <- function(fit, classes, model, threads) {
-  plan_tests(fit, select_rows(fit, classes, model %||% if (is_auto(fit$problem)) fit$model), threads)
+  plan_tests(fit, select_rows(fit, classes, model %||% if (has_shape(fit)) fit$model), threads)
 }
 
 # A test for each of these rows of the table, apart from those with the fewest classes.
@@ -91,7 +95,7 @@ plan_tests <- function(fit, rows, threads = NULL) {
     if (length(smaller) == 0) {
       return(replace(test, "status", paste("the table has no fit with", count_of_classes(larger$classes - 1))))
     }
-    if (is_auto(fit$problem) && is_fitted(smaller)) larger <- with_shape_of(smaller[[1]], fit, threads)
+    if (has_shape(fit) && is_fitted(smaller)) larger <- with_shape_of(smaller[[1]], fit, threads)
     unfitted <- Filter(function(one) !is.null(one$collapse), c(smaller, list(larger)))
     if (length(unfitted) > 0) {
       return(replace(test, "status", paste(candidate_label(unfitted[[1]]), "has", candidate_status(unfitted[[1]]))))
@@ -104,8 +108,7 @@ plan_tests <- function(fit, rows, threads = NULL) {
 # The fit with one class more than `smaller`, and the same terms in its shape.
 with_shape_of <- function(smaller, fit, threads) {
   request <- c(smaller[c("model", "parameters")], list(seed = fit$seed, design_effect = design_effect(fit$problem)))
-  found <- call_engine("extend", c(fit$problem, request), threads)
-  new_candidate(found, smaller$model, smaller$classes + 1L, smaller$one_class_loglik, fit$problem)
+  new_candidate(call_engine("extend", c(fit$problem, request), threads), fit$problem)
 }
 
 new_boot_lrt <- function(tests, results, seed) {

@@ -1,44 +1,39 @@
 # A candidate is the result for one model and class count. It has `parameters` or a `collapse`.
 
-search_candidates <- function(problem, models, classes, control, seed, starts = NULL, threads = NULL,
-                              needs_support = FALSE) {
-  # NEC needs the one-class fit, which costs next to nothing. A shape is best found class by class.
-  counts <- if (is_auto(problem)) seq_len(max(classes)) else union(1L, classes)
-  request <- list(
-    models = models, classes = counts, fewest_classes = min(classes), control = control, seed = seed, starts = starts,
-    needs_support = needs_support, design_effect = design_effect(problem)
-  )
-  found <- call_engine("search", c(problem, request), threads)
-  model <- rep(models, each = length(counts))
-  count <- rep(counts, length(models))
-  baseline <- rep(field(found$candidates[count == 1], "loglik"), each = length(counts))
-  candidates <- Map(new_candidate, found$candidates, model, count, baseline, list(problem))
-  found$candidates <- candidates[count %in% classes]
+search_candidates <- function(problem, models, classes, control, seed, starts = NULL, threads = NULL, ...) {
+  search_grid(problem, new_grid(problem, models, classes, control, starts, ...), seed, threads)
+}
+
+search_grid <- function(problem, grid, seed, threads = NULL) {
+  ask_for_candidates("search", problem, c(grid, list(seed = seed)), threads)
+}
+
+ask_for_candidates <- function(task, problem, request, threads = NULL) {
+  request$design_effect <- design_effect(problem)
+  found <- call_engine(task, c(problem, request), threads)
+  found$candidates <- lapply(found$candidates, new_candidate, problem)
   found
 }
 
-climb_candidates <- function(problem, models, start, control, threads = NULL) {
-  request <- list(models = models, control = control, design_effect = design_effect(problem))
-  found <- call_engine("climb", c(problem, start, request), threads)
-  one_class <- search_candidates(problem, models, 1L, control, seed = 0, threads = threads)
-  baseline <- field(one_class$candidates, "loglik")
-  found$candidates <- Map(new_candidate, found$candidates, models, start$classes, baseline, list(problem))
+climb_from_start <- function(problem, grid, start, threads = NULL) {
+  one_class <- search_grid(problem, replace(grid, "classes", 1L), seed = 0, threads)$candidates
+  # Plain EM steps decide which maximum the user's start leads to, as in other programs.
+  control <- replace(grid$control, "accelerate_below", 1e-8)
+  request <- c(start, list(models = field(one_class, "model", ""), control = control))
+  found <- ask_for_candidates("climb", problem, request, threads)
+  found$candidates <- Map(replace, found$candidates, "one_class_loglik", field(one_class, "loglik"))
   found
 }
 
-new_candidate <- function(result, model, classes, one_class_loglik, problem) {
-  variables <- names(c(problem$columns, problem$given))
-  if (!is.null(result$set_aside)) result$set_aside$collapse$variable <- variables[result$set_aside$collapse$variable][1]
-  if (is.null(result$parameters)) {
-    result$collapse$variable <- variables[result$collapse$variable][1]
-  } else {
-    result$parameters <- shape_parameters(result$parameters, problem)
+new_candidate <- function(found, problem) {
+  named <- function(collapse) {
+    replace(collapse, "variable", names(c(problem$columns, problem$given))[collapse$variable][1])
   }
-  candidate <- c(list(model = model, classes = classes, one_class_loglik = one_class_loglik), result)
-  if (!is.null(problem$family) && !is.null(result$parameters)) {
-    candidate$caveat <- family_of(problem)$caveat(candidate, problem)
-  }
-  candidate
+  if (!is.null(found$set_aside)) found$set_aside$collapse <- named(found$set_aside$collapse)
+  if (is.null(found$parameters)) return(replace(found, "collapse", list(named(found$collapse))))
+  found$parameters <- shape_parameters(found$parameters, problem)
+  if (!is.null(problem$family)) found$caveat <- family_of(problem)$caveat(found, problem)
+  found
 }
 
 shape_parameters <- function(parameters, problem) {

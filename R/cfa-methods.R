@@ -1,5 +1,14 @@
 # Where a confirmatory factor analysis, whose classes are known groups, differs from other fits.
 
+cfa_family <- function() {
+  own <- list(
+    title = function(fit) "Confirmatory factor analysis", has_groups = TRUE, subclass = "latentmix_cfa",
+    finish_candidates = name_groups, error_types = cfa_covariance_choices, heading = cfa_heading,
+    concerns = cfa_concerns
+  )
+  c(own, factor_family())
+}
+
 #' @export
 print.latentmix_cfa <- function(x, digits = 3, ...) {
   cat(fit_heading(x), sep = "\n")
@@ -35,7 +44,7 @@ cfa_concerns <- function(fit) {
 }
 
 undetermined_note <- function(fit) {
-  covariance <- tryCatch(fit_covariance(fit, covariance_choices(fit)[1]), latentmix_error = function(error) NULL)
+  covariance <- tryCatch(fit_covariance(fit), latentmix_error = function(error) NULL)
   if (!is.null(covariance)) unidentified_note(estimates_with_covariance(fit, covariance)$unidentified)
 }
 
@@ -52,19 +61,6 @@ is_least_squares <- function(fit) {
 
 least_squares_sandwich <- function(fit, type) {
   call_engine("factor_sandwich", c(fit$problem, list(parameters = fit$parameters, from_rows = type == "robust")))
-}
-
-# In the form of fit_covariance().
-least_squares_covariance <- function(fit, type) {
-  parameter <- c(integer(fit$classes), table_for(fit$problem$family, fit$classes)$parameter)
-  jacobian <- outer(parameter, seq_len(max(parameter)), `==`) + 0
-  sandwich <- least_squares_sandwich(fit, type)
-  free <- matrix(sandwich$covariance %||% diag(ncol(jacobian)), ncol(jacobian))
-  free <- (free + t(free)) / 2
-  list(
-    covariance = jacobian %*% tcrossprod(free, jacobian), is_unidentified = is.null(sandwich) & parameter > 0,
-    root = function() jacobian %*% matrix_root(free)
-  )
 }
 
 #' @rdname fit_cfa

@@ -1,9 +1,32 @@
 # The hash by which a checkpoint knows its study.
 
 # Unlike serialize(), text does not change when R compiles a function or expands a sequence.
-# `spell_export` gives what stands for one of this package's functions, whose code changes between releases.
-design_hash <- function(design, spell_export = identity) {
-  checksum(charToRaw(enc2utf8(paste(deparse(spell_out(design, spell_export)), collapse = "\n"))))
+design_hash <- function(design, restate = canonical) {
+  checksum(charToRaw(enc2utf8(paste(deparse(spell_out(design, restate)), collapse = "\n"))))
+}
+
+# What a value specifies, apart from how it was typed and how this version stores it.
+canonical <- function(value) {
+  if (inherits(value, "latentmix_population")) return(canonical_population(value))
+  if (inherits(value, "latentmix_fit")) return(list(estimates = coef(value), data = value$data))
+  if (inherits(value, "latentmix_analysis")) {
+    return(by_name(replace(value, "arguments", list(by_name(value$arguments)))))
+  }
+  if (is.numeric(value)) `attributes<-`(sprintf("%.10g", as.double(value)), attributes(value)) else value
+}
+
+canonical_population <- function(population) {
+  problem <- population$problem
+  by_name(c(population[c("missing", "rounding", "normal", "group", "group_names")], list(
+    family = c(problem$family$name, problem$family$distribution), values = coef(population),
+    means = population$parameters$means, weights = problem$weights, units = problem$units,
+    pool = as.list(population$data)[setdiff(names(population$data), population$normal)]
+  )))
+}
+
+by_name <- function(values) {
+  values <- Filter(length, unclass(values))
+  values[order(rlang::names2(values), method = "radix")]
 }
 
 checksum <- function(bytes) {
@@ -13,30 +36,22 @@ checksum <- function(bytes) {
   unname(tools::md5sum(file))
 }
 
-# `value` with each of the user's functions replaced by its code and the objects that it uses.
-spell_out <- function(value, spell_export, seen = list()) {
+# `value` with each part restated, and each of the user's functions replaced by its code and the objects that
+# it uses. This package's functions go by name, since their code changes between releases.
+spell_out <- function(value, restate, seen = list()) {
+  value <- restate(value)
   if (is.language(value)) return(deparse(value))
-  if (is.list(value)) return(lapply(unclass(value), spell_out, spell_export, seen))
+  if (is.list(value)) return(lapply(unclass(value), spell_out, restate, seen))
   if (is.atomic(value)) return(value)
   if (!is.function(value)) return(class(value))
-  name <- export_name(value)
-  if (!is.null(name)) return(spell_export(name))
   is_seen <- any(vapply(seen, identical, TRUE, value))
-  list(deparse(value), if (!is_seen) spell_out(own_globals(value), spell_export, c(seen, value)))
+  export_name(value) %||% list(deparse(value), if (!is_seen) spell_out(own_globals(value), restate, c(seen, value)))
 }
 
 export_name <- function(f) {
   package <- topenv()
   if (!identical(environment(f), package)) return(NULL)
   Find(function(name) identical(f, package[[name]]), sort(getNamespaceExports(package), method = "radix"))
-}
-
-format_1_text <- function(name) {
-  released <- new.env(parent = topenv())
-  sys.source(system.file("formats", "checkpoint-1.txt", package = "latentmix"), released, keep.source = FALSE)
-  f <- get(name, released)
-  environment(f) <- topenv()
-  list(deparse(f), own_globals(f))
 }
 
 # The objects that a function finds outside itself, other than in packages.

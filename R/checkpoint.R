@@ -1,8 +1,11 @@
 # A checkpoint is a folder with a file for each finished piece of a study. Every file says which
 # study it belongs to, so none is needed to read another.
 
-checkpoint_format <- 2L
+checkpoint_format <- 3L
 piece_pattern <- "^latentmix-piece-[0-9]+-[0-9]+[.]rds$"
+
+# A study goes on with the defaults that it began with.
+study_defaults <- list(latentmix.default_family = "auto", latentmix.default_steps = "evidence")
 
 # The checkpoint's `seed` and intact `pieces`. Without a `seed`, that of the pieces is taken.
 open_checkpoint <- function(folder, design, seed) {
@@ -19,20 +22,25 @@ open_checkpoint <- function(folder, design, seed) {
     folder = normalizePath(folder), design = design_hash(design),
     seed = check_seed(seed %||% if (length(records) > 0) records[[1]]$seed)
   )
-  is_format_1 <- vapply(records, `[[`, 0, "format_version") == 1
-  lapply(records[!is_format_1], check_record, checkpoint)
-  if (any(is_format_1)) {
-    lapply(records[is_format_1], check_record, replace(checkpoint, "design", design_hash(design, format_1_text)))
-  }
+  is_older <- vapply(records, `[[`, 0, "format_version") == 2
+  older_hash <- if (any(is_older)) design_hash(design, identity)
+  records[is_older] <- lapply(records[is_older], migrate_record, older_hash, checkpoint$design)
+  lapply(records, check_record, checkpoint)
   others <- setdiff(vapply(records, `[[`, "", "package_version"), installed_version())
   if (length(others) > 0) message(sprintf("The checkpoint has results from latentmix %s.", enumerate(others)))
   if (any(is_damaged)) {
     message(sprintf("Computing %s of the checkpoint again.", count_of(sum(is_damaged), "damaged piece")))
     unlink(files[is_damaged], expand = FALSE)
   }
-  # Before there was a `default_family`, a call that named none was normal, and its study goes on so.
-  checkpoint$default_family <- if (length(records) == 0) "auto" else records[[1]]$default_family %||% "normal"
+  checkpoint$defaults <- if (length(records) > 0) records[[1]]$defaults else study_defaults
   c(checkpoint, list(pieces = lapply(records, `[[`, "piece")))
+}
+
+# Format 2 hashed the study's objects as they were stored, and its defaults were others.
+migrate_record <- function(record, older_hash, hash) {
+  if (record$design == older_hash) record$design <- hash
+  family <- record$default_family %||% "normal"
+  c(record, list(defaults = list(latentmix.default_family = family, latentmix.default_steps = "assigned")))
 }
 
 # NULL if the file is damaged.
@@ -42,6 +50,9 @@ read_record <- function(file) {
   if (!is.list(stored) || !is_whole(stored$format_version)) return(NULL)
   if (stored$format_version[1] > checkpoint_format) {
     fail("checkpoint", "%s was written in a later format. Update latentmix.", quote_names(file))
+  }
+  if (stored$format_version[1] < 2) {
+    fail("checkpoint", "%s is from a version before the first release. Use another folder.", quote_names(file))
   }
   unless_damaged(
     if (identical(checksum(stored$bytes), stored$checksum)) c(unserialize(stored$bytes), stored["format_version"])
@@ -61,7 +72,7 @@ check_record <- function(record, checkpoint) {
 
 # The file gets its name only when it is whole.
 save_piece <- function(piece, checkpoint) {
-  study <- checkpoint[c("design", "seed", "default_family")]
+  study <- checkpoint[c("design", "seed", "defaults")]
   record <- c(study, list(package_version = installed_version(), piece = piece))
   bytes <- serialize(record, NULL)
   stored <- list(format_version = checkpoint_format, checksum = checksum(bytes), bytes = bytes)

@@ -65,17 +65,17 @@ cross_variable <- function(fit, name, groups, likelihoods, modal) {
   # Rows that share a class count once in each group.
   if (!is.null(problem$units)) weights[duplicated(cbind(problem$units, groups, weights > 0))] <- 0
   is_used <- weights > 0 & !is.na(groups)
-  rows <- list(
-    groups = droplevels(groups[is_used]), weights = weights[is_used],
-    likelihoods = likelihoods[is_used, , drop = FALSE]
-  )
-  if (nlevels(rows$groups) < 2) fail("data", "`%s` does not vary in the rows that are used.", name)
-  counts <- vapply(split(seq_along(rows$groups), rows$groups), function(at) {
-    sum(rows$weights[at]) * best_shares(rows$likelihoods[at, , drop = FALSE], rows$weights[at])
-  }, rows$likelihoods[1, ])
+  groups <- droplevels(groups[is_used])
+  if (nlevels(groups) < 2) fail("data", "`%s` does not vary in the rows that are used.", name)
+  clusters <- (problem$clusters %||% if (anyDuplicated(problem$units[is_used])) as.integer(problem$units))[is_used]
+  crossed <- call_engine("cross", list(
+    likelihoods = matrix_columns(likelihoods[is_used, , drop = FALSE], ""), weights = weights[is_used],
+    frequencies = problem$frequencies, clusters = clusters, groups = as.integer(groups),
+    is_robust = has_complex_design(problem) || !is.null(clusters)
+  ))
+  counts <- matrix(crossed$counts, ncol = nlevels(groups), dimnames = list(NULL, levels(groups)))
   classes <- class_factor(fit, modal[is_used])
   left_out <- sum(weights > 0 & !is_used)
-  clusters <- (problem$clusters %||% if (anyDuplicated(problem$units[is_used])) problem$units)[is_used]
   expected <- outer(rowSums(counts), colSums(counts)) / sum(counts)
   list(
     table = new_frame(list(
@@ -83,58 +83,18 @@ cross_variable <- function(fit, name, groups, likelihoods, modal) {
       class = class_column(fit, as.vector(row(counts))), count = as.vector(counts),
       share_of_level = as.vector(proportions(counts, 2)),
       share_of_class = as.vector(counts / pmax(rowSums(counts), 1e-300)),
-      modal_count = as.vector(tapply(rows$weights, list(classes, rows$groups), sum, default = 0))
+      modal_count = as.vector(tapply(weights[is_used], list(classes, groups), sum, default = 0))
     )),
-    test = new_frame(c(
-      variable = name, association_test(rows, clusters, has_complex_design(problem), isTRUE(problem$frequencies)),
-      used = sum(is_used), left_out = left_out
+    test = new_frame(list(
+      variable = name, statistic = crossed$statistic, df = crossed$df,
+      p.value = stats::pchisq(crossed$statistic, crossed$df, lower.tail = FALSE), used = sum(is_used), left_out = left_out
     )),
     notes = c(
-      spelling_note(levels(rows$groups), name),
+      spelling_note(levels(groups), name),
       if (left_out > 0) sprintf("`%s` is missing in %s, left out here.", name, count_of(left_out, "row")),
       if (mean(expected < 5) > 0.2) sprintf("Many cells of `%s` expect under 5 rows, so its test is rough.", name)
     )
   )
-}
-
-# The class shares that maximise sum(w log(likelihoods %*% shares)). Subtracting their sum makes
-# them add up to 1 at the maximum, so that bounds at 0 are the only constraint.
-best_shares <- function(likelihoods, weights) {
-  weights <- weights / sum(weights)
-  likelihoods <- likelihoods / rowSums(likelihoods)
-  mixed <- function(shares) pmax(drop(likelihoods %*% shares), 1e-30)
-  # Where two classes are alike the Hessian is singular, and nlminb() may try a step of NaN.
-  loss <- function(shares) if (anyNA(shares)) Inf else sum(shares) - sum(weights * log(mixed(shares)))
-  shares <- stats::nlminb(
-    drop(weights %*% likelihoods), loss,
-    function(shares) 1 - drop((weights / mixed(shares)) %*% likelihoods),
-    function(shares) crossprod(likelihoods * (sqrt(weights) / mixed(shares))),
-    lower = 0
-  )$par
-  shares / sum(shares)
-}
-
-# Rao's score test that all groups have the same class shares: the scores are the products of the
-# centred group indicators and the centred posteriors under pooled shares.
-association_test <- function(rows, clusters, is_complex, are_frequencies) {
-  weights <- rows$weights
-  pooled <- rows$likelihoods * rep(best_shares(rows$likelihoods, weights), each = length(weights))
-  centre <- function(columns) sweep(columns, 2, weights %*% columns / sum(weights))[, -1, drop = FALSE]
-  posterior <- centre(pooled / rowSums(pooled))
-  groups <- centre(indicator_matrix(as.integer(rows$groups)))
-  score <- as.vector(crossprod(posterior, weights * groups))
-  covariance <- if (is_complex || !is.null(clusters)) {
-    score_covariance(row_products(posterior, groups), weights, clusters, are_frequencies)
-  } else {
-    kronecker(crossprod(groups, weights * groups), crossprod(posterior, weights * posterior)) / sum(weights)
-  }
-  spectrum <- eigen(covariance, symmetric = TRUE)
-  is_kept <- spectrum$values > 1e-10 * max(spectrum$values, 1e-10)
-  df <- sum(is_kept)
-  # With no more clusters than cells, the statistic is the same whatever the data.
-  is_testable <- df > 0 && (is.null(clusters) || length(unique(clusters)) > df)
-  statistic <- if (is_testable) sum((score %*% spectrum$vectors[, is_kept])^2 / spectrum$values[is_kept]) else NA_real_
-  list(statistic = statistic, df = df, p.value = stats::pchisq(statistic, df, lower.tail = FALSE))
 }
 
 #' @export

@@ -45,7 +45,7 @@ has_same_rows <- function(first, second) {
 stack_fit_tables <- function(fits, expressions) {
   fits <- lapply(fits, as_fit)
   lapply(fits, check_maximum_likelihood)
-  recorded <- Find(function(fit) is_auto(fit$problem), fits)
+  recorded <- Find(has_shape, fits)
   if (!is.null(recorded)) fits <- lapply(fits, on_recording_of, recorded)
   lapply(fits[-1], check_comparable, first = fits[[1]])
   text <- vapply(expressions, function(one) if (is.language(one)) strtrim(deparse1(one), 40) else "fit", "")

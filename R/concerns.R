@@ -1,11 +1,11 @@
 # Sentences about whatever should make a user doubt the chosen fit.
 fit_concerns <- function(fit) {
-  if (is_cfa(fit)) return(cfa_concerns(fit))
+  own <- family_of(fit$problem)$concerns(fit)
+  if (has_groups(fit)) return(own)
   candidate <- chosen_candidate(fit)
   c(
     one_class_concern(fit), edge_concern(fit), search_concern(candidate), size_concerns(fit), set_aside_concern(fit),
-    family_of(fit$problem)$concerns(fit), separation_note(parameter_table(fit)$term[is_separated(fit)]),
-    few_clusters_note(fit$problem)
+    own, separation_note(parameter_table(fit)$term[is_separated(fit)]), few_clusters_note(fit$problem)
   )
 }
 

@@ -20,7 +20,7 @@ covariate_effects <- function(fit, reference = NULL, level = 0.95, type = c("rob
   if (is.null(fit$parameters$logits) || fit$classes == 1) {
     fail("argument", "`fit` needs `covariates` and at least two classes.")
   }
-  effects <- logit_effects(fit, fit_covariance(fit, check_covariance_type(type, fit)), reference, level)
+  effects <- logit_effects(fit, fit_covariance(fit, type), reference, level)
   labels <- class_labels(fit)
   as_result_table(effects, paste("Log odds against class", labels[check_reference(reference, labels)]))
 }
@@ -64,25 +64,10 @@ odds_ratio_table <- function(rows, estimate, variance, level, problem) {
   new_frame(c(table, stats::setNames(ratios, c("odds.ratio", "odds.ratio.low", "odds.ratio.high"))))
 }
 
-# The design matrix, weights and class probabilities of the rows that are used.
-membership_rows <- function(fit) {
-  weights <- case_weights(fit$problem)
-  design <- do.call(cbind, unname(fit$problem$covariates))[weights > 0, , drop = FALSE]
-  probabilities <- class_probabilities(design, fit$parameters$logits)
-  list(design = design, weights = weights[weights > 0], probabilities = probabilities)
-}
-
-# Which contrasts of the logits are running off to infinity: along such a direction the class
-# probabilities are 0 or 1, so that even known classes would carry no information.
-separated_logits <- function(fit, contrast) {
-  rows <- membership_rows(fit)
-  others <- seq_len(fit$classes - 1)
-  block <- function(k, l) {
-    crossprod(rows$design, rows$weights * rows$probabilities[, k] * ((k == l) - rows$probabilities[, l]) * rows$design)
-  }
-  information <- do.call(rbind, lapply(others, function(k) do.call(cbind, lapply(others, block, k = k))))
-  yardstick <- kronecker(diag(length(others)), crossprod(rows$design, rows$weights * rows$design))
-  invert_information(information, yardstick, contrast[, seq_len(nrow(yardstick)), drop = FALSE])$is_involved
+# Which contrasts of the logits are running off to infinity.
+separated_logits <- function(fit, contrasts) {
+  request <- list(weights = case_weights(fit$problem), logits = fit$parameters$logits, contrasts = contrasts)
+  call_engine("separated_logits", c(fit$problem["covariates"], request))
 }
 
 # For each row of the parameter table, whether it is a logit without a finite estimate.

@@ -58,7 +58,7 @@ evaluate_terms <- function(design, values) {
   explain_design_error(stats::model.frame(design$terms, values, na.action = stats::na.pass))
 }
 
-# What is needed to build the same design matrix again.
+# The design `matrix`, and the `design` that is needed to build it again.
 new_design <- function(covariates, frame, is_used) {
   learn_design(check_covariate_formula(covariates, frame), frame, is_used)
 }
@@ -69,22 +69,29 @@ learn_design <- function(terms, frame, is_used) {
   design$numeric <- names(Filter(is.numeric, values))
   is_used <- is_used & stats::complete.cases(values)
   # Terms such as poly() learn their constants here.
-  design$terms <- stats::terms(evaluate_terms(design, values[is_used, , drop = FALSE]))
+  of_used <- function(frame) if (all(is_used)) frame else frame[is_used, , drop = FALSE]
+  design$terms <- stats::terms(evaluate_terms(design, of_used(values)))
   model_frame <- evaluate_terms(design, values)
-  used <- droplevels(model_frame[is_used, , drop = FALSE])
-  is_constant <- vapply(used, function(column) NROW(unique(stats::na.omit(column))) < 2, TRUE)
+  used <- of_used(model_frame)
+  is_constant <- !vapply(used, has_variation, TRUE)
   if (any(is_constant)) {
     fail(
       "data", "The covariate %s does not vary, or is missing, in the rows that are used.",
       quote_names(names(which(is_constant)))
     )
   }
-  design$levels <- stats::.getXlevels(design$terms, used)
+  design$levels <- stats::.getXlevels(design$terms, droplevels(used))
   if (sum(lengths(design$levels)) > limits$covariates) {
     fail("limit", "The covariate `%s` has too many levels.", names(which.max(lengths(design$levels))))
   }
-  check_design_rank(design_matrix(design, frame)[is_used, , drop = FALSE])
-  design
+  matrix <- coded_matrix(design, values, model_frame)
+  check_design_rank(if (all(is_used)) matrix else matrix[is_used, , drop = FALSE])
+  list(design = design, matrix = matrix)
+}
+
+has_variation <- function(column) {
+  count <- function(values) NROW(unique(stats::na.omit(values)))
+  count(utils::head(column, 20)) > 1 || count(column) > 1
 }
 
 explain_design_error <- function(code) {
@@ -97,12 +104,16 @@ explain_design_error <- function(code) {
 # A row for every row of `frame`, with NA where a covariate is missing or has an unknown level.
 design_matrix <- function(design, frame) {
   values <- covariate_frame(design, frame)
-  model_frame <- evaluate_terms(design, values)
+  coded_matrix(design, values, evaluate_terms(design, values))
+}
+
+coded_matrix <- function(design, values, model_frame) {
   factors <- names(design$levels)
   model_frame[factors] <- Map(factor, model_frame[factors], design$levels, ordered = FALSE)
   contrasts <- lapply(design$levels, function(levels) "contr.treatment")
   matrix <- explain_design_error(stats::model.matrix(design$terms, model_frame, if (length(factors) > 0) contrasts))
-  is_undefined <- is.infinite(matrix) | (is.nan(matrix) & stats::complete.cases(values))
+  rownames(matrix) <- NULL
+  is_undefined <- if (!is.finite(sum(matrix))) is.infinite(matrix) | (is.nan(matrix) & stats::complete.cases(values))
   if (any(is_undefined)) {
     at <- which(is_undefined, arr.ind = TRUE)[1, ]
     fail("data", "The covariate `%s` is not finite in row %d.", colnames(matrix)[at[2]], at[1])
@@ -112,7 +123,7 @@ design_matrix <- function(design, frame) {
 
 check_design_rank <- function(matrix) {
   check_count(ncol(matrix), "covariates", limits$covariates)
-  decomposition <- qr(matrix[stats::complete.cases(matrix), , drop = FALSE], tol = 1e-6)
+  decomposition <- qr(if (anyNA(matrix)) stats::na.omit(matrix) else matrix, tol = 1e-6)
   redundant <- colnames(matrix)[decomposition$pivot[-seq_len(decomposition$rank)]]
   if (length(redundant) > 0) {
     fail(

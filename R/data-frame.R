@@ -75,7 +75,7 @@ check_columns_exist <- function(names, frame, argument) {
   absent <- setdiff(names, names(frame))
   if (length(absent) > 0) {
     fail(
-      "data", "`%s` has no column %s. Its columns are %s.%s",
+      c("column", "data"), "`%s` has no column %s. Its columns are %s.%s",
       argument, quote_names(absent), quote_names(names(frame), 12), explain_absent_columns(absent, frame)
     )
   }

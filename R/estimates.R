@@ -13,8 +13,7 @@
 #' BIC(fit)
 #' @export
 coef.latentmix_fit <- function(object, ...) {
-  table <- reported_estimates(as_fit(object))
-  stats::setNames(table$estimate, table$term)
+  coef_of(reported_estimates(as_fit(object)))
 }
 
 #' @rdname coef.latentmix_fit
@@ -33,4 +32,8 @@ reported_estimates <- function(fit) {
   table <- parameter_table(fit)
   table$estimate[is_separated(fit, table)] <- NA
   table[table$is_reported, ]
+}
+
+coef_of <- function(table) {
+  stats::setNames(table$estimate, table$term)
 }

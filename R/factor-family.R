@@ -2,7 +2,7 @@
 
 factor_family <- function() {
   list(
-    title = function(fit) if (is_cfa(fit)) "Confirmatory factor analysis" else "Factor mixture",
+    title = function(fit) "Factor mixture",
     describe_model = describe_factor_model,
     complete = complete_factor,
     collapse_advice = function(candidate, problem) "Try fewer classes, or fewer parameters in `varying`.",
@@ -16,23 +16,18 @@ factor_family <- function() {
     },
     slots = factor_slots,
     held = held_variances,
-    unpack = function(packed, fit) {
-      fit$parameters[c("means", "covariances")] <- NULL
-      unpack_values(packed, fit)
-    },
     read_start = read_factor_start,
     read_rows = function(frame, fit) read_factor_columns(frame, fit$variables, names(fit$problem$given)),
     given_names = function(fit) names(fit$problem$given),
     is_nested = is_nested_factor,
+    truth = function(table, fit, population) {
+      if (is_same_family(fit, population)) factor_truth(fit, population)[table_slots(table, fit)] else NA
+    },
     concerns = function(fit) c(improper_note(fit), missing_code_concerns(fit)),
     summarise = summarise_factor,
     tables = factor_tables,
     plots = factor_plots
   )
-}
-
-is_cfa <- function(fit) {
-  isTRUE(fit$problem$family$is_grouped)
 }
 
 check_factor_fit <- function(fit) {
@@ -68,7 +63,7 @@ slot_kinds <- c(
 )
 
 # The free parameters are reported, once for all classes where those share them.
-factor_slots <- function(fit) {
+factor_slots <- function(slots, fit) {
   family <- fit$problem$family
   table <- table_for(family, fit$classes)
   differs <- differs_by_class(table)
@@ -118,7 +113,7 @@ is_lone_variance <- function(family, at) {
   !family$to[(at - 1) %% length(family$to) + 1] %in% c(family$to[is_pair], family$from[is_pair])
 }
 
-held_variances <- function(fit) {
+held_variances <- function(table, fit) {
   at <- if (fit$problem$family$is_bounded) chosen_candidate(fit)$boundary
   seq_along(fit$parameters$values) %in% at[is_lone_variance(fit$problem$family, at)]
 }
@@ -154,7 +149,7 @@ summarise_factor <- function(fit, estimates) {
   standardized <- call_engine("factor_standardize", solution)[table$slot]
   list(
     estimates = new_frame(c(table[c("term", "kind")], tests[-3], list(standardized = standardized))),
-    indices = if (is_cfa(fit)) try_fit_indices(fit)
+    indices = if (has_groups(fit)) try_fit_indices(fit)
   )
 }
 

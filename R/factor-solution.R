@@ -17,7 +17,7 @@
 #' @export
 standardized_solution <- function(fit, level = 0.95, type = c("robust", "observed", "outer")) {
   fit <- check_factor_fit(fit)
-  covariance <- fit_covariance(fit, check_covariance_type(type, fit))
+  covariance <- fit_covariance(fit, type)
   solution <- factor_solution(fit, given = given_moments(fit))
   values <- solution$values
   estimate <- call_engine("factor_standardize", solution)
@@ -81,9 +81,9 @@ with_factor_moments <- function(parameters, problem) {
 factor_scores <- function(fit, newdata = NULL) {
   fit <- check_factor_fit(fit)
   frame <- if (is.null(newdata)) fit$data else match_new_data(newdata, fit$variables)
-  if (is_cfa(fit) && is.null(newdata)) check_has_rows(fit, "Factor scores")
+  if (has_groups(fit) && is.null(newdata)) check_has_rows(fit, "Factor scores")
   rows <- read_factor_columns(frame, fit$variables, names(fit$problem$given))
-  posterior <- if (is_cfa(fit)) group_matrix(fit, frame) else predict(fit, newdata, "posterior")
+  posterior <- if (has_groups(fit)) group_matrix(fit, frame) else predict(fit, newdata, "posterior")
   scores <- call_engine("factor_scores", c(rows, factor_solution(fit, posterior = posterior)))
   dimnames(scores) <- list(if (.row_names_info(frame) > 0) rownames(frame), fit$problem$family$factors)
   scores

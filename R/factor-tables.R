@@ -62,11 +62,6 @@ class_terms <- function(family, table, labels = seq_len(ncol(table$value))) {
   terms
 }
 
-check_identified <- function(family, circumstance = "") {
-  count <- ncol(family$tables[[1]]$value)
-  add_tables(family, count, count, circumstance)
-}
-
 fail_unidentified <- function(family, table, parameters, circumstance) {
   count <- ncol(table$value)
   if (count > 1 && !family$is_grouped) circumstance <- paste(" with", count_of_classes(count))

@@ -4,7 +4,7 @@
 family_of <- function(problem) {
   own <- switch(problem$family$name %||% "normal",
     auto = auto_family(),
-    factor = factor_family(),
+    factor = if (isTRUE(problem$family$is_grouped)) cfa_family() else factor_family(),
     independent = independent_family(),
     regression = regression_family(),
     skewed = skewed_family(),
@@ -16,33 +16,32 @@ family_of <- function(problem) {
 # Besides overriding any of these, a family has:
 #   title(fit)                   what the printed fit calls it
 #   describe_model(fit)          the chosen model, in words
-#   slots(fit)                   the `kind` and `variable` of each class's reported parameters, and optionally
-#                                their `range` ("real", "positive" or "unit"), `level`, `is_reported`, `class`, and
-#                                either the `term` or its `subscript` in place of the variable;
-#                                each for one class, or for all classes end to end
 #   is_nested(inner, outer)      whether one fit's classes are a special case of the other's
 family_defaults <- function() {
   list(
+    # Whether the classes are known groups, and whether the search also chooses terms of a shape.
+    has_groups = FALSE, has_shape = FALSE,
+    # Whether the family is one of the bare call's, whose classes need enough rows for their parameters.
+    needs_support = FALSE,
     # Checks and completes a problem once its usable rows and class counts are known.
     complete = function(problem, options) problem,
     # For a complete problem whose measurement named no `models`.
-    default_models = function(problem, threads) NULL,
+    default_models = function(problem) NULL,
     # Checks the candidates that the engine found, and adds to them.
-    finish_candidates = function(candidates, problem) candidates,
+    finish_candidates = function(candidates, spec) candidates,
     collapse_advice = function(candidate, problem) "Try fewer classes.",
     model_codes = function(model, fit) model,
     # A candidate's status if it converged but should not be called "ok".
     caveat = function(candidate, problem) NULL,
     # `parameters` with `means` and `covariances`, unless the engine gives them.
     moments = function(parameters, problem) parameters,
-    pack = function(parameters, fit) parameters$values,
-    unpack = unpack_values,
-    # From all classes' packed coordinates to their reported parameters, and the derivatives of that.
-    report = function(packed, fit) packed,
-    report_jacobian = function(packed, fit) NULL,
+    # Changes the engine's description of the classes' parameters: see parameter-table.R.
+    slots = function(slots, fit) slots,
     read_start = function(parameters, problem, options) check_packed_start(parameters, problem),
-    # For all classes' reported parameters, whether each is held at a bound and has no standard error.
-    held = function(fit) FALSE,
+    # For the classes' rows of the parameter table, whether each is held at a bound and has no error.
+    held = function(table, fit) FALSE,
+    # The kinds of standard errors, the default first.
+    error_types = function(problem) covariance_types,
     # The columns of the data from which the indicators are made.
     data_names = function(fit) fit$variables,
     # The `columns` and `given` of a problem for new rows.
@@ -55,7 +54,8 @@ family_defaults <- function() {
     sources = function(columns, given, fit) columns,
     # For each variable, whether the likelihood is a "density" or a "probability".
     measures = function(problem) rep("density", length(problem$columns)),
-    # Lines for the printed fit: on what the model allowed for, and on what should raise doubt.
+    # Lines for the printed fit: under its title, on what the model allowed for, and on what should raise doubt.
+    heading = search_heading,
     account = function(fit) NULL,
     concerns = function(fit) NULL,
     # For diagnostics(): the used rows' residuals in a class, and further tables.
@@ -66,6 +66,8 @@ family_defaults <- function() {
     # The family's fields of a summary, and the titled tables that are printed from them.
     summarise = function(fit, estimates) list(estimates = class_estimates(estimates, fit$problem)),
     tables = function(summary, digits) list(Estimates = format_estimates(summary$estimates, digits)),
+    # For a study: the population's values of these rows of the parameter table, or NA.
+    truth = function(table, fit, population) if (is_same_family(fit, population)) coef(population)[table$term] else NA,
     # What a report's methods paragraph says of the family.
     sentences = function(fit) NULL,
     # The plots that show what the classes are like, the most telling first.
@@ -73,6 +75,14 @@ family_defaults <- function() {
     # For the profile plot: each `class` and `variable`'s mean as an `estimate`, with its interval.
     mean_intervals = delta_mean_intervals
   )
+}
+
+has_groups <- function(fit) {
+  family_of(fit$problem)$has_groups
+}
+
+has_shape <- function(fit) {
+  family_of(fit$problem)$has_shape
 }
 
 # The problem's `columns`, `given` and `family`, and the `models` to fit.
@@ -89,14 +99,8 @@ measure_variables <- function(frame, options) {
   measure_normal(frame, options)
 }
 
-unpack_values <- function(packed, fit) {
-  parameters <- fit$parameters
-  parameters$values[] <- packed
-  shape_parameters(parameters, fit$problem)[c("values", "means", "covariances")]
-}
-
 class_estimates <- function(estimates, problem) {
   table <- estimates$table
   columns <- c(table[c("class", "kind", "variable")], wald_columns(table$estimate, estimates$variance, problem)[1:2])
-  new_frame(lapply(columns, `[`, !table$kind %in% c("proportion", "logit")))
+  new_frame(lapply(columns, `[`, !is_membership(table)))
 }

@@ -30,20 +30,19 @@ information <- function(object, model = NULL, ..., n = NULL, type = NULL, seed =
   has_moments <- is.null(population) || (!is.null(model) && population$classes == 1)
   fit <- if (has_moments) fit_of_moments(object, model, ...) else fit_of_many_rows(population, model, seed, ...)
   check_maximum_likelihood(fit)
-  choices <- setdiff(if (is_cfa(fit)) covariance_choices(fit) else covariance_types, "robust")
+  choices <- setdiff(family_of(fit$problem)$error_types(fit$problem), "robust")
   type <- check_choice(type %||% choices[1], "type", choices)
-  measured <- measure_information(fit, list(chosen_candidate(fit)))
-  own <- measured$fits[[1]]
+  check_has_information(fit)
+  measured <- ask_of_fit("information", fit, errors = type)
   table <- parameter_table(fit)
-  jacobian <- report_jacobian(own$jacobian, fit)
+  jacobian <- measured$jacobian
   # Parameters that are not reported, such as uncounted means, are held at their estimates.
   rows <- order(!table$is_reported)
   rows <- rows[independent_rows(jacobian[rows, , drop = FALSE])]
   if (length(rows) < ncol(jacobian)) fail("data", "A parameter is at the edge of its range, and has no information.")
   size <- sqrt(rowSums(jacobian[rows, , drop = FALSE]^2))
   inverse <- solve(jacobian[rows, , drop = FALSE] / size) / rep(size, each = length(rows))
-  in_chart <- switch(type, expected = own$complete, observed = own$observed, outer = measured$outer)
-  result <- crossprod(inverse, in_chart %*% inverse) * row_count_for(object, n) / fit$n
+  result <- crossprod(inverse, measured$matrix %*% inverse) * row_count_for(object, n) / fit$n
   dimnames(result) <- rep(list(table$term[rows]), 2)
   result[table$is_reported[rows], table$is_reported[rows], drop = FALSE]
 }
@@ -123,7 +122,7 @@ fit_of_many_rows <- function(population, model, seed, ...) {
 #' @export
 relative_efficiency <- function(object, model = NULL, ..., n = NULL) {
   fit <- fit_of_moments(object, model, ...)
-  if (!is_cfa(fit) || !fit$problem$family$has_means) {
+  if (!has_groups(fit) || !fit$problem$family$has_means) {
     fail("argument", "`object` must be a population, or a result of fit_cfa() with a mean structure.")
   }
   fits <- lapply(c(TRUE, FALSE), refit_implied, fit = fit)
@@ -149,8 +148,7 @@ refit_implied <- function(fit, has_means) {
   if (fit$classes > 1) problem$labels <- as.double(rows$frame$.group)
   problem$family <- fit$problem$family
   if (!has_means) {
-    problem$family <- add_tables(without_means(problem$family), fit$classes)
-    check_identified(problem$family, " without its means")
+    problem$family <- add_tables(without_means(problem$family), fit$classes, fit$classes, " without its means")
     is_level <- problem$family$op == "~1"
     # The means do not bear on the other parameters' variances, so any values will do.
     fit$parameters$values[is_level, ] <- 0

@@ -79,7 +79,7 @@ fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_st
     starts = if (!is.null(starts)) check_count(starts, "starts", limits$starts),
     max_iterations = check_count(max_iterations, "max_iterations", limits$starts)
   )
-  fit_groups(statements, slots, rows, options)
+  estimate(specify_groups(statements, slots, rows, options), data)
 }
 
 check_mean_structure <- function(wanted, has_means, statements, equal) {
@@ -88,7 +88,7 @@ check_mean_structure <- function(wanted, has_means, statements, equal) {
   check_flag(wanted %||% has_means, "mean_structure")
 }
 
-fit_groups <- function(statements, slots, rows, options) {
+specify_groups <- function(statements, slots, rows, options) {
   problem <- read_factor_columns(rows$frame, slots$roles$indicators, slots$roles$given)
   if (!is.null(rows$weights) || !is.null(rows$weight_type) || !is.null(rows$cluster)) {
     problem <- add_row_design(problem, rows$frame, rows)$problem
@@ -101,15 +101,8 @@ fit_groups <- function(statements, slots, rows, options) {
   problem$family <- group_family(slots, options, length(groups$names))
   problem$family$has_rows <- is.null(rows$counts)
   if (options$estimator == "ULS") check_least_squares(problem)
-  request <- list(
-    models = "CFA", classes = length(groups$names), control = em_control(1e-12, options$max_iterations), seed = 0,
-    starts = options$starts
-  )
-  found <- call_engine("search", c(problem, request))
-  found$candidates[[1]] <- group_candidate(found$candidates[[1]], problem, groups$names)
-  fit <- new_fit(found, problem, rows$frame, NULL)
-  fit$group <- if (is_name(rows$group)) rows$group
-  structure(fit, class = c("latentmix_cfa", class(fit)))
+  grid <- new_grid(problem, "CFA", length(groups$names), em_control(1e-12, options$max_iterations), options$starts)
+  c(new_spec(problem, rows$frame, grid, NULL, rows), list(class_names = groups$names))
 }
 
 group_family <- function(slots, options, group_count) {
@@ -117,9 +110,7 @@ group_family <- function(slots, options, group_count) {
   is_varying <- !select_slots(options$equal, slots, "equal") | select_slots(options$partial, slots, "partial")
   settings <- list(estimator = options$estimator, has_means = TRUE, is_bounded = FALSE, is_grouped = TRUE)
   family <- new_factor_family(slots, is_varying, settings)
-  family <- add_tables(if (options$has_means) family else without_means(family), group_count)
-  check_identified(family)
-  family
+  add_tables(if (options$has_means) family else without_means(family), group_count, checked = group_count)
 }
 
 without_means <- function(family) {
@@ -131,17 +122,17 @@ without_means <- function(family) {
   family
 }
 
-group_candidate <- function(result, problem, names) {
-  if (is.null(result$parameters)) {
+name_groups <- function(candidates, spec) {
+  candidate <- candidates[[1]]
+  if (is.null(candidate$parameters)) {
     fail("collapse", "No start gave a positive definite covariance matrix. Check the model's fixed and start values.")
   }
-  candidate <- new_candidate(result, "CFA", length(names), NA_real_, problem)
-  candidate$npar <- candidate$npar - uncounted_means(problem, length(names))
-  names(candidate$parameters$proportions) <- names
+  candidate$npar <- candidate$npar - uncounted_means(spec$problem, candidate$classes)
+  names(candidate$parameters$proportions) <- spec$class_names
   for (part in c("means", "covariances", "values")) {
-    dimnames(candidate$parameters[[part]])[[length(dim(candidate$parameters[[part]]))]] <- names
+    dimnames(candidate$parameters[[part]])[[length(dim(candidate$parameters[[part]]))]] <- spec$class_names
   }
-  candidate
+  list(candidate)
 }
 
 # A fit without a mean structure still estimates the means, and its likelihood shows it.

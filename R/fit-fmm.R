@@ -70,7 +70,7 @@ fit_fmm <- function(model, data, classes = 1:3, ..., varying = "means", covariat
   problem <- read_factor_columns(frame, slots$roles$indicators, slots$roles$given)
   problem$family <- new_factor_family(slots, select_slots(varying, slots, "varying"), settings)
   options$starts <- starts %||% class_start_values(problem$family, width)
-  fit_measured(list(problem = problem, models = "FMM"), frame, options, classes)
+  estimate(specify(list(problem = problem, models = "FMM"), frame, options, classes), data)
 }
 
 class_start_values <- function(family, class_count) {

@@ -123,5 +123,5 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
     threads = threads
   )
   options$family <- check_family(glm_family_name(family %||% default_family(options)))
-  fit_measured(measure_variables(frame, options), frame, options, classes)
+  estimate(specify(measure_variables(frame, options), frame, options, classes), data)
 }

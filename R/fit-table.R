@@ -54,13 +54,11 @@ candidate_table <- function(fit, uncounted = 0L) {
   }
   table <- new_frame(c(
     list(model = field(candidates, "model", ""), classes = classes),
-    if (is_auto(fit$problem)) list(shape = field(candidates, "shape", NA_character_)),
+    if (has_shape(fit)) list(shape = field(candidates, "shape", NA_character_)),
     list(loglik = loglik, npar = npar),
-    information_criteria(loglik, npar, fit$n),
-    if (!is.null(design_effect(fit$problem))) list(dBIC = adjusted_bic(loglik, npar, fit$problem)),
-    classification_criteria(
-      loglik, npar, fit$n, classes,
-      field(candidates, "soft_entropy"), field(candidates, "one_class_loglik")
+    information_criteria(
+      loglik, npar, fit$n, design_effect(fit$problem), classes, field(candidates, "soft_entropy"),
+      field(candidates, "one_class_loglik")
     ),
     list(
       smallest_class = of_fitted(function(one) min(one$parameters$proportions), NA_real_),
@@ -83,23 +81,14 @@ default_criterion <- function(problem) {
 
 # BIC itself, unless there are sampling weights.
 adjusted_bic <- function(loglik, npar, problem) {
-  effect <- design_effect(problem) %||% 1
-  information_criteria(loglik / effect, npar, sample_size(problem) / effect)$BIC
+  information_criteria(loglik, npar, sample_size(problem), design_effect(problem) %||% 1)$dBIC
 }
 
-information_criteria <- function(loglik, npar, n) {
-  penalties <- list(AIC = 2, BIC = log(n), CAIC = log(n) + 1, saBIC = log((n + 2) / 24))
-  lapply(penalties, function(penalty) -2 * loglik + penalty * npar)
-}
-
-classification_criteria <- function(loglik, npar, n, classes, soft_entropy, one_class_loglik) {
-  gain <- loglik - one_class_loglik
-  list(
-    ICL = information_criteria(loglik, npar, n)$BIC + 2 * soft_entropy,
-    CLC = -2 * loglik + 2 * soft_entropy,
-    NEC = ifelse(classes == 1 & !is.na(loglik), 1, ifelse(gain > 0, soft_entropy / gain, NA_real_)),
-    entropy = ifelse(classes > 1, pmax(1 - soft_entropy / (n * log(classes)), 0), NA_real_)
-  )
+# dBIC needs a design `effect`, and the criteria of classification need the arguments after it.
+information_criteria <- function(loglik, npar, n, effect = NULL, classes = NA, entropy = NA, one_class = NA) {
+  columns <- lapply(list(loglik, npar, classes, entropy, one_class), function(x) rep_len(as.double(x), length(loglik)))
+  found <- call_engine("criteria", list(columns = columns, n = as.double(n), design_effect = effect %||% 1))
+  found[names(found) != "dBIC" | !is.null(effect)]
 }
 
 #' @rdname fit_table
@@ -139,10 +128,8 @@ select_rows <- function(fit, classes, model) {
 # Ties, such as the one-class fits of EEE and VVV, go to the row that comes first.
 best_row <- function(table, by, rows = seq_len(nrow(table))) {
   values <- table[[by]][rows] * if (by == "entropy") -1 else 1
-  if (all(is.na(values))) return(NA_integer_)
-  is_passed_over <- table[["status"]][rows] %in% stray_status
-  if (any(!is_passed_over & !is.na(values))) values[is_passed_over] <- NA
-  rows[which(values <= min(values, na.rm = TRUE) + 1e-7)[1]]
+  competes <- as.double(!(table[["status"]] %||% "")[rows] %in% stray_status)
+  rows[as.integer(call_engine("lowest", list(values = values, competes = competes)))][1]
 }
 
 chosen_candidate <- function(fit) {

@@ -15,10 +15,7 @@ independent_family <- function() {
     model_codes = function(model, fit) independent_models(model, margins_of(fit)),
     caveat = identification_caveat,
     moments = independent_moments,
-    slots = independent_slots,
-    report = report_independent,
-    report_jacobian = report_independent_jacobian,
-    held = function(fit) is.na(report_independent(fit$parameters$values, fit)),
+    held = function(table, fit) is.na(table$estimate),
     read_start = read_independent_start,
     read_rows = read_independent_rows,
     given_names = function(fit) intersect(names(fit$problem$given), names(fit$data)),
@@ -87,7 +84,7 @@ independent_concerns <- function(fit) {
 # The rows of the parameter table that are at a bound, apart from those that others imply.
 boundary_estimates <- function(fit) {
   table <- parameter_table(fit)
-  is_shown <- !table$kind %in% c("proportion", "logit") & table$range != "real"
+  is_shown <- !is_membership(table) & table$range != "real"
   is_one <- table$range == "unit" & table$estimate == 1 & is.na(table$level)
   table <- table[which(is_shown & (table$estimate == 0 | is_one)), ]
   new_frame(c(table["term"], list(class = class_column(fit, table$class)), table[c("kind", "estimate")]))
@@ -124,10 +121,9 @@ summary_parts <- data.frame(
 # A matrix of estimates by class for each kind of parameter, and their `errors` likewise.
 summarise_independent <- function(fit, estimates) {
   table <- estimates$table
-  slots <- independent_slots(fit)
   kinds <- stats::setNames(summary_parts$kind, rownames(summary_parts))[summary_parts$kind %in% table$kind]
   by_class <- function(kind, values) {
-    names <- list(slots$subscript[slots$kind == kind], class_labels(fit))
+    names <- list(table$subscript[table$kind == kind & table$class == 1], class_labels(fit))
     matrix(values[table$kind == kind], ncol = fit$classes, dimnames = names)
   }
   c(

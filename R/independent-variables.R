@@ -185,7 +185,7 @@ complete_independent <- function(problem, options) {
     problem$family$margins[[name]] <- margin
     if (length(impossible) > 0) problem$columns[[name]][problem$columns[[name]] %in% impossible] <- NA
   }
-  width <- sum(vapply(problem$family$margins, slot_count, 0))
+  width <- sum(vapply(problem$family$margins, function(margin) max(length(margin$codes), 1), 0))
   if (width * length(used[[1]]) > limits$simulated_values) {
     fail("limit", "The rows times the categories can be at most %g.", limits$simulated_values)
   }

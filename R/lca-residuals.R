@@ -2,7 +2,7 @@
 
 # For each variable, its natural parameters by classes.
 natural_by_margin <- function(fit) {
-  Map(natural_parameters, values_by_margin(fit$parameters$values, margins_of(fit)), margins_of(fit))
+  natural_parameters(fit$parameters$values, margins_of(fit))
 }
 
 # For the rows that are used, each variable's standardised residual in one class. Levels that have no

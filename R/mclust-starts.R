@@ -1,15 +1,10 @@
 # The candidates of a BIC table: from the search, or from the start that `initialization` describes.
 
-# Unlike climb_candidates(), this leaves the one-class baseline to native_fit(): restart loops call
+# Unlike climb_from_start(), this leaves the one-class baseline to native_fit(): restart loops call
 # it thousands of times, and for a small fit the threads cost more than the work.
 climb_from <- function(problem, models, start, control) {
   threads <- if (length(models) == 1 && length(problem$columns[[1]]) < 10000) 1L
-  found <- call_engine("climb", c(problem, start, list(models = models, control = control)), threads)
-  for (at in seq_along(models)) {
-    result <- found$candidates[[at]]
-    found$candidates[[at]] <- new_candidate(result, models[at], start$classes, NA_real_, problem)
-  }
-  found
+  ask_for_candidates("climb", problem, c(start, list(models = models, control = control)), threads)
 }
 
 check_initialization <- function(initialization, row_count) {

@@ -107,7 +107,7 @@ sim <- function(modelName, parameters, n, seed = NULL, ...) { # nolint: object_n
   mixture <- read_mclust_parameters(parameters, modelName)
   check_can_simulate(mixture)
   if (missing(n)) fail("argument", "`n` is missing.")
-  sample <- draw_samples(mixture$parameters, n, 1, check_seed(seed))[[1]]
+  sample <- draw_normal(mixture$parameters, n, check_seed(seed))
   dim <- length(sample$columns)
   names <- c("group", if (dim == 1) "1" else paste0("x", seq_len(dim)))
   values <- matrix(c(sample$classes, unlist(sample$columns)), n, dimnames = list(NULL, names))

@@ -4,20 +4,17 @@ normal_family <- function() {
   list(
     title = function(fit) "Gaussian mixture",
     describe_model = function(fit) describe_model(fit$model),
+    needs_support = TRUE, truth = moment_truth,
     complete = complete_normal,
-    finish_candidates = check_independent,
+    finish_candidates = function(candidates, spec) check_independent(candidates, spec$problem),
     collapse_advice = normal_collapse_advice,
     model_codes = function(model, fit) check_models(model, length(fit$variables)),
-    slots = normal_slots,
-    pack = pack_moments,
-    unpack = unpack_moments,
     read_start = function(parameters, problem, options) check_parameters(parameters, names(problem$columns)),
     read_rows = function(frame, fit) {
       columns <- read_indicators(frame, fit$variables)
       check_recorded(columns, fit$problem$rounding)
       list(columns = columns)
     },
-    decode = function(columns, fit) apply_rounding(columns, fit$problem),
     measures = function(problem) {
       ifelse(rep_len(problem$rounding$step %||% 0, length(problem$columns)) > 0, "probability", "density")
     },
@@ -78,40 +75,6 @@ normal_collapse_advice <- function(candidate, problem) {
       "For scores in steps, at a bound or with many zeros, `family = \"auto\"` cannot collapse on ties."
     }
   )
-}
-
-# The lower triangle of a covariance matrix by rows, or its diagonal.
-covariance_entries <- function(fit) {
-  variables <- seq_along(fit$variables)
-  if (is_diagonal_model(fit$model)) return(cbind(variables, variables))
-  cbind(rep(variables, variables), sequence(variables))
-}
-
-normal_slots <- function(fit) {
-  entries <- matrix(fit$variables[covariance_entries(fit)], ncol = 2)
-  is_variance <- entries[, 1] == entries[, 2]
-  kind <- c(rep("mean", length(fit$variables)), ifelse(is_variance, "variance", "covariance"))
-  list(
-    kind = kind, range = ifelse(kind == "variance", "positive", "real"),
-    variable = c(fit$variables, ifelse(is_variance, entries[, 1], paste(entries[, 2], entries[, 1], sep = ", ")))
-  )
-}
-
-pack_moments <- function(parameters, fit) {
-  dim <- length(fit$variables)
-  entries <- covariance_entries(fit)
-  covariances <- matrix(parameters$covariances, dim^2)[(entries[, 1] - 1) * dim + entries[, 2], , drop = FALSE]
-  rbind(matrix(parameters$means, dim), covariances)
-}
-
-unpack_moments <- function(packed, fit) {
-  moments <- fit$parameters[c("means", "covariances")]
-  packed <- matrix(packed, ncol = fit$classes)
-  entries <- covariance_entries(fit)
-  at <- cbind(entries[, 1], entries[, 2], rep(seq_len(fit$classes), each = nrow(entries)))
-  moments$means[] <- packed[seq_along(fit$variables), ]
-  moments$covariances[rbind(at, at[, c(2, 1, 3)])] <- packed[-seq_along(fit$variables), ]
-  moments
 }
 
 summarise_normal <- function(fit, estimates) {

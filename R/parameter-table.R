@@ -1,55 +1,44 @@
-# The parameters in the engine's packed order, and under the names that users see.
+# A fit's parameters under the names that users see: the proportions, the logits, and then class by
+# class what the family reports.
 
-# The proportions, the logits, and then class by class the family's coordinates.
-pack_parameters <- function(parameters, fit) {
-  unname(c(parameters$proportions, parameters$logits, family_of(fit$problem)$pack(parameters, fit)))
+# The engine's description of one class's parameters. Each has a `kind`, a `range` ("real", "positive" or
+# "unit"), its `variable` and `level`, the places of its `first` and `second` variable, and the `subscript` of
+# its term. A family can add `is_reported`, `class` and `term`, for one class or for all end to end.
+named_slots <- function(found, problem) {
+  names <- names(c(problem$columns, problem$given))
+  variable <- ifelse(is.na(found$second), names[found$first], paste0(names[found$first], ", ", names[found$second]))
+  level <- rep(NA_character_, length(variable))
+  for (at in which(!is.na(found$level))) level[at] <- problem$family$margins[[found$first[at]]]$labels[found$level[at]]
+  subscript <- ifelse(is.na(level), variable, paste0(variable, ifelse(found$kind == "threshold", "<=", "="), level))
+  c(found[c("kind", "range", "first", "second")], list(variable = variable, level = level, subscript = subscript))
 }
 
-unpack_parameters <- function(packed, fit) {
-  parameters <- fit$parameters
-  width <- length(parameters$proportions)
-  parameters$proportions[] <- packed[seq_len(width)]
-  if (!is.null(parameters$logits)) parameters$logits[] <- packed[width + seq_along(parameters$logits)]
-  own <- family_of(fit$problem)$unpack(packed[-seq_len(width + length(parameters$logits))], fit)
-  replace(parameters, names(own), own)
-}
-
-# The packed parameters, with the family's coordinates turned into what it reports.
-report_parameters <- function(parameters, fit) {
-  family <- family_of(fit$problem)
-  unname(c(parameters$proportions, parameters$logits, family$report(as.vector(family$pack(parameters, fit)), fit)))
-}
-
-# The rows of `jacobian`, which are packed parameters, turned likewise.
-report_jacobian <- function(jacobian, fit) {
-  family <- family_of(fit$problem)
-  slopes <- family$report_jacobian(as.vector(family$pack(fit$parameters, fit)), fit)
-  if (is.null(slopes)) return(jacobian)
-  shared <- seq_len(length(fit$parameters$proportions) + length(fit$parameters$logits))
-  rbind(jacobian[shared, , drop = FALSE], slopes %*% jacobian[-shared, , drop = FALSE])
-}
-
-# A row for each of those. The last class's logits are 0 by definition, and are not reported.
+# The last class's logits are 0 by definition, and are not reported. A fit whose `parameters` have no more
+# than proportions and logits gets the names alone.
 parameter_table <- function(fit) {
-  estimate <- report_parameters(fit$parameters, fit)
+  parameters <- fit$parameters
+  request <- list(model = fit$model, parameters = if (!is.null(parameters$means)) parameters)
+  found <- call_engine("parameters", c(first_row(fit$problem), request))
+  family <- family_of(fit$problem)
   classes <- seq_len(fit$classes)
-  terms <- rownames(fit$parameters$logits)
-  counts <- c(proportion = length(fit$parameters$proportions), logit = length(fit$parameters$logits))
-  slot_count <- length(estimate) - sum(counts)
-  slots <- lapply(family_of(fit$problem)$slots(fit), rep_len, slot_count)
-  of_logits <- rep(classes, each = length(terms))
-  class <- c(seq_len(counts[[1]]), of_logits, rep(classes, each = slot_count / fit$classes))
+  slots <- lapply(family$slots(named_slots(found, fit$problem), fit), rep_len, length(found$kind) * fit$classes)
+  counts <- c(proportion = length(parameters$proportions), logit = length(parameters$logits))
+  of_logits <- rep(classes, each = counts[[2]] / fit$classes)
+  class <- c(seq_len(counts[[1]]), of_logits, rep(classes, each = length(found$kind)))
   kind <- c(rep(names(counts), counts), slots$kind)
-  variable <- c(rep(NA, counts[[1]]), rep(terms, fit$classes), slots$variable)
+  variable <- c(rep(NA, counts[[1]]), rep(rownames(parameters$logits), fit$classes), slots$variable)
   of_slots <- function(others, own) replace(others, sum(counts) + seq_along(own), own)
   subscript <- of_slots(variable, slots$subscript)
-  index <- paste0(ifelse(is.na(variable), "", paste0(subscript, ", ")), names(fit$parameters$proportions)[class])
-  term <- of_slots(sprintf("%s[%s]", kind, index), slots$term)
-  syntax <- lapply(slots[names(slots) %in% c("lhs", "op", "rhs", "free")], of_slots, others = rep(NA, length(term)))
+  index <- paste0(ifelse(is.na(variable), "", paste0(subscript, ", ")), names(parameters$proportions)[class])
+  others <- slots[names(slots) %in% c("level", "first", "second", "lhs", "op", "rhs", "free")]
   new_frame(c(list(
-    term = term, class = of_slots(class, slots[["class"]]), kind = kind, variable = variable, estimate = estimate,
-    level = of_slots(rep(NA_character_, length(term)), slots$level),
-    range = c(rep(c("unit", "real"), counts), slots$range %||% rep("real", slot_count)),
-    is_reported = of_slots(ifelse(kind == "logit", class < fit$classes, !is_cfa(fit)), slots$is_reported)
-  ), syntax))
+    term = of_slots(sprintf("%s[%s]", kind, index), slots$term), class = of_slots(class, slots[["class"]]), kind = kind,
+    variable = variable, subscript = subscript, estimate = as.double(found$estimate)[seq_along(kind)],
+    range = c(rep(c("unit", "real"), counts), slots$range),
+    is_reported = of_slots(ifelse(kind == "logit", class < fit$classes, !family$has_groups), slots$is_reported)
+  ), lapply(others, of_slots, others = rep(NA, length(kind)))))
+}
+
+is_membership <- function(table) {
+  table$kind %in% c("proportion", "logit")
 }

@@ -101,27 +101,26 @@ planned_analysis <- function(analysis, population, goal, bootstrap) {
 
 # Whether a user would fit the population's samples without naming a family or constraints.
 has_bare_call <- function(population) {
-  is.null(population$problem$constraints) && (is.null(population$problem$family) || is_auto(population$problem))
+  is.null(population$problem$constraints) && family_of(population$problem)$needs_support
 }
 
 # The population's own model, fitted to one of its samples.
 refit_population <- function(data, population, classes, seed) {
   problem <- population$problem
-  problem[c("weights", "frequencies")] <- NULL
-  if (!is.null(problem$units)) problem$units <- data[[problem$unit_columns$unit %||% "unit"]]
+  problem[c("weights", "frequencies", "clusters")] <- NULL
+  if (!is.null(problem$units)) problem$units <- data[[unit_name(population)]]
   rows <- family_of(problem)$read_rows(data, population)
   problem[names(rows)] <- rows
   problem$covariates <- design_columns(population$design, data)
-  if (is_cfa(population)) {
-    if (!is.null(population$group)) problem$labels <- as.double(data[[population$group]])
-    request <- list(models = "CFA", classes = population$classes, control = em_control(1e-12, 250), seed = seed)
-    found <- call_engine("search", c(problem, request))
-    found$candidates[[1]] <- group_candidate(found$candidates[[1]], problem, population$group_names %||% "1")
-  } else {
-    if (is_factor_model(population)) problem$family <- add_tables(problem$family, union(1L, classes))
-    found <- search_candidates(problem, population$model, as.integer(classes), em_control(1e-10), seed)
-  }
-  new_fit(found, problem, data, seed, population$design)
+  if (!is.null(population$group)) problem$labels <- as.double(data[[population$group]])
+  options <- list(classes = classes, unit = unit_name(population), group = population$group)
+  family <- family_of(problem)
+  if (family$has_groups) options$classes <- population$classes
+  if (!is.null(problem$family$tables)) problem$family <- add_tables(problem$family, union(1L, options$classes))
+  control <- if (family$has_groups) em_control(1e-12, 250) else em_control(1e-10)
+  grid <- new_grid(problem, population$model, options$classes, control)
+  spec <- new_spec(problem, as_plain_frame(data), grid, population$design, options)
+  estimate(c(spec, list(seed = seed, class_names = population$group_names %||% "1")), data)
 }
 
 power_curve <- function(study, goal) {

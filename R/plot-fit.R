@@ -118,7 +118,7 @@ sample_moments <- function(fit) {
 available_covariance <- function(fit) {
   none <- function(error) NULL
   fit[["covariance"]] %||% tryCatch(
-    fit_covariance(fit, covariance_choices(fit)[1]),
+    fit_covariance(fit, wants_root = TRUE),
     latentmix_error_limit = none, latentmix_error_argument = none
   )
 }

@@ -4,11 +4,17 @@
 # NA where a mean depends on a parameter that is not identified.
 mean_variances <- function(fit, covariance) {
   means <- fit$parameters$means
-  packed <- pack_parameters(fit$parameters, fit)
-  slope <- function(direction) as.vector(unpack_parameters(packed + 1e-3 * direction, fit)$means - means) / 1e-3
-  variance <- rowSums(matrix(apply(covariance$root(), 2, slope), length(means))^2)
   table <- parameter_table(fit)
-  unknown <- table[covariance$is_unidentified & !table$kind %in% c("proportion", "logit"), ]
+  variance <- if (is.null(fit$parameters$values)) {
+    diag(covariance$covariance)[table$kind == "mean"]
+  } else {
+    slope <- function(direction) {
+      moved <- list(proportions = fit$parameters$proportions, values = fit$parameters$values + 1e-3 * direction)
+      (family_of(fit$problem)$moments(moved, fit$problem)$means - as.vector(means)) / 1e-3
+    }
+    rowSums(matrix(apply(utils::tail(covariance$root, length(fit$parameters$values)), 2, slope), length(means))^2)
+  }
+  unknown <- table[covariance$is_unidentified & !is_membership(table), ]
   is_own <- unknown$variable %in% fit$variables
   variance[paste(col(means), fit$variables) %in% paste(unknown$class, unknown$variable)] <- NA
   variance[col(means) %in% unknown$class[!is_own] | anyNA(unknown$class)] <- NA

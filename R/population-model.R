@@ -83,11 +83,15 @@ population_model <- function(model, ..., proportions = NULL, logits = NULL, cova
   if (!is.null(group)) population <- with_groups(population, group, names(proportions) %||% class_labels(population))
   if (!is.null(missing)) population$missing <- read_missing_rates(missing, population$variables)
   if (!is.null(rounding)) population$rounding <- population_rounding(rounding, population)
+  structure(with_condition_columns(population), class = "latentmix_population")
+}
+
+with_condition_columns <- function(population) {
   population$data <- population$data[condition_names(population)]
   # A size that no fitted count needed has been filled in, and now every row needs one.
   filled <- intersect(names(population$data), names(population$problem$given))
   population$data[filled] <- population$problem$given[filled]
-  structure(population, class = "latentmix_population")
+  population
 }
 
 is_any_fit <- function(value) {
@@ -102,13 +106,13 @@ as_population <- function(population) {
   population
 }
 
-fitted_population <- function(fit) {
-  check_can_simulate(fit$problem[!is_cfa(fit) | names(fit$problem) != "labels"])
+fitted_population <- function(fit, is_grouped = has_groups(fit) && fit$classes > 1) {
+  check_can_simulate(fit$problem[!has_groups(fit) | names(fit$problem) != "labels"])
   weights <- row_weights(fit$problem)
   population <- fit[c("format_version", "problem", "variables", "model", "classes", "design", "data")]
   population$data <- spread_over_units(fit$data, fit$design$terms, fit$problem$units)
   population$parameters <- shape_parameters(fit$parameters, fit$problem)
-  if (is_cfa(fit) && fit$classes > 1) population <- with_groups(population, fit$group %||% "group", class_labels(fit))
+  if (is_grouped) population <- with_groups(population, fit$group %||% "group", class_labels(fit))
   population$missing <- vapply(fit$problem$columns, function(values) stats::weighted.mean(is.na(values), weights), 0)
   if (!is.null(fit$problem$rounding)) {
     population$rounding <- c(fit$problem$rounding, list(anchor = vapply(fit$problem$columns, min, 0, na.rm = TRUE)))
@@ -226,7 +230,7 @@ with_design <- function(population, covariates) {
   check_not_indicators(names, population$variables)
   population$normal <- union(population$normal, setdiff(names, names(population$data)))
   population$data <- with_normals(spread_over_units(population$data, names, population$problem$units), names)
-  population$design <- new_design(covariates, population$data, row_weights(population$problem) > 0)
+  population$design <- new_design(covariates, population$data, row_weights(population$problem) > 0)$design
   check_plain_normals(population$design$terms, population$normal)
   population$problem$covariates <- design_columns(population$design, population$data)
   population
@@ -241,24 +245,13 @@ check_plain_normals <- function(terms, normal) {
   }
 }
 
-# For each of a problem's `covariates` and `given` columns, which normal variable it is, or 0.
-normal_positions <- function(population) {
-  match_identical(c(population$problem$covariates, population$problem$given), population$data[population$normal], 0L)
-}
-
-# Like match(), for the elements of two lists.
-match_identical <- function(values, table, absent = NA_integer_) {
-  position <- function(value) Position(function(one) identical(one, value), table, nomatch = absent)
-  vapply(values, position, 0L, USE.NAMES = FALSE)
-}
-
 average_proportions <- function(population) {
   columns <- population$problem$covariates
   weights <- case_weights(population$problem)
-  normals <- normal_positions(population)[seq_along(columns)]
+  normals <- match(plain_names(columns), population$normal, 0L)
   if (any(normals > 0)) {
     weights <- rep(1, 50000)
-    columns <- lapply(columns, `[`, covariate_rows(population$problem, length(weights)))
+    columns <- lapply(columns, `[`, spread_picks(cumsum(case_weights(population$problem)), length(weights)))
     columns[normals > 0] <- even_normals(length(weights), normals[normals > 0])
   }
   design <- do.call(cbind, unname(columns))[weights > 0, , drop = FALSE]
@@ -287,8 +280,7 @@ population_rounding <- function(rounding, population) {
 
 #' @export
 coef.latentmix_population <- function(object, ...) {
-  table <- population_table(object)
-  stats::setNames(table$estimate, table$term)
+  coef_of(population_table(object))
 }
 
 population_table <- function(population) {

@@ -1,7 +1,7 @@
 #' @export
 print.latentmix_fit <- function(x, ...) {
   table <- fit_table(x)
-  cat(c(fit_heading(x), if (is_auto(x$problem)) normal_claim(x), ""), sep = "\n")
+  cat(c(fit_heading(x), if (has_shape(x)) normal_claim(x), ""), sep = "\n")
   print(format_fit_table(table, x$chosen), row.names = FALSE, width = 200)
   if (nrow(table) > 1) cat("", "Preferred by", preference_lines(table), sep = "\n")
   print_notes(c(status_notes(table), fit_concerns(x)))
@@ -9,14 +9,16 @@ print.latentmix_fit <- function(x, ...) {
 }
 
 fit_heading <- function(fit) {
+  family <- family_of(fit$problem)
+  rows <- count_of(row_total(fit$problem), "row")
+  c(sprintf("%s of %s on %s", family$title(fit), rows, quote_names(fit$variables, 5)), family$heading(fit))
+}
+
+search_heading <- function(fit) {
   candidate <- chosen_candidate(fit)
   family <- family_of(fit$problem)
   is_choice <- length(fit$candidates) > 1 && !is.na(fit$chosen_by)
-  rows <- count_of(row_total(fit$problem), "row")
-  title <- sprintf("%s of %s on %s", family$title(fit), rows, quote_names(fit$variables, 5))
-  if (is_cfa(fit)) return(c(title, cfa_heading(fit)))
   c(
-    title,
     describe_rows(fit$problem),
     sprintf(
       "%s: %s (%s)", if (is_choice) paste("Best by", fit$chosen_by) else "Model",

@@ -57,8 +57,15 @@ has_complex_design <- function(problem) {
 # Kish's factor by which sampling weights raise a mean's variance; NULL without them.
 design_effect <- function(problem) {
   if (!isFALSE(problem$frequencies)) return(NULL)
-  weights <- case_weights(problem)
-  sum(weights > 0) * sum(weights^2) / sum(weights)^2
+  call_engine("design_effect", list(weights = case_weights(problem)))
+}
+
+# For tasks that need only the model.
+first_row <- function(problem) {
+  problem[c("weights", "frequencies", "units", "clusters", "labels")] <- NULL
+  parts <- intersect(c("columns", "given", "covariates"), names(Filter(length, problem)))
+  row <- if (anyNA(rapply(problem[parts], function(column) column[1]))) which.max(row_weights(problem)) else 1
+  replace(problem, parts, lapply(problem[parts], lapply, `[`, row))
 }
 
 cluster_count <- function(problem) {

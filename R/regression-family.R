@@ -72,8 +72,11 @@ regression_family <- function() {
     finish_candidates = check_inexact,
     model_codes = function(model, fit) regression_models(model, fit$problem$family$distribution),
     moments = regression_moments,
-    slots = regression_slots,
-    held = function(fit) if (fit$problem$family$distribution != "normal") separated_coefficients(fit) else FALSE,
+    slots = function(slots, fit) {
+      names <- c(fit$problem$family$terms, fit$variables)[seq_along(slots$kind)]
+      replace(slots, c("variable", "subscript"), list(names))
+    },
+    held = function(table, fit) if (fit$problem$family$distribution != "normal") separated_coefficients(fit) else FALSE,
     read_start = read_regression_start,
     data_names = function(fit) all.vars(fit$problem$family$outcome$expression),
     read_rows = read_regression_rows,
@@ -139,9 +142,9 @@ regression_concerns <- function(fit) {
   )
 }
 
-check_inexact <- function(candidates, problem) {
+check_inexact <- function(candidates, spec) {
   if (all(is.na(field(candidates, "one_class_loglik"))) && !any(is_fitted(candidates))) {
-    fail("data", "The predictors determine `%s` exactly, so there are no residuals to model.", names(problem$columns))
+    fail("data", "The predictors determine `%s` exactly, so there are no residuals to model.", spec$variables)
   }
   candidates
 }

@@ -8,12 +8,13 @@ measure_regression <- function(frame, options) {
   problem <- read_response(outcome, frame, outcome$given)
   is_used <- row_weights(add_weights(problem["columns"], options[["weights"]], options$weight_type, frame)) > 0
   check_variation(lapply(problem$columns, `[`, is_used))
+  learnt <- learn_design(predictor_terms(terms), frame, is_used)
   family <- list(
     name = "regression", distribution = distribution, outcome = outcome[names(outcome) != "given"],
     label = regression_label(terms, outcome), offsets = as.list(attr(terms, "variables"))[1 + attr(terms, "offset")],
-    design = learn_design(predictor_terms(terms), frame, is_used), has_intercept = attr(terms, "intercept") == 1
+    design = learnt$design, has_intercept = attr(terms, "intercept") == 1
   )
-  matrix <- design_matrix(family$design, frame)
+  matrix <- learnt$matrix
   given <- c(predictor_columns(family, frame, problem$exposure, matrix), problem$trials)
   family <- c(family, list(
     terms = colnames(matrix), varying = varying_coefficients(options$varying, family$design$terms, matrix),

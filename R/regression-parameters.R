@@ -40,15 +40,6 @@ regression_moments <- function(parameters, problem) {
   parameters
 }
 
-regression_slots <- function(fit) {
-  terms <- fit$problem$family$terms
-  kind <- c(rep("coefficient", length(terms)), if (fit$problem$family$distribution == "normal") "variance")
-  list(
-    kind = kind, variable = c(terms, fit$variables)[seq_along(kind)],
-    range = ifelse(kind == "variance", "positive", "real")
-  )
-}
-
 # Terms by classes: whether a coefficient can run off without making any of its class's outcomes less
 # likely, so that even known classes would carry no information on it.
 separated_coefficients <- function(fit) {

@@ -143,7 +143,7 @@ choice_sentences <- function(fit) {
 
 error_sentence <- function(fit) {
   if (is.null(available_covariance(fit))) return(NULL)
-  if (covariance_choices(fit)[1] != "robust") return("Standard errors assume normal data.")
+  if (check_covariance_type(covariance_types, fit) != "robust") return("Standard errors assume normal data.")
   clusters <- cluster_count(fit$problem)
   allowance <- if (clusters > 0) paste(" that allow for", count_of(clusters, "cluster"))
   paste0("Standard errors are robust (sandwich) estimates", allowance, ".")
@@ -158,10 +158,10 @@ result_sentence <- function(result) {
   } else if (is_lmr_table(result)) {
     "Class counts were compared by Vuong-Lo-Mendell-Rubin tests."
   } else if (inherits(result, "latentmix_three_step")) {
-    sprintf(
-      "Classes were related to %s by the three-step %s method, with %s assignment.",
-      enumerate(unique(sub("^class ~ ", "", result$overall$term)), 30), result$method, result$assignment
-    )
+    method <- sprintf("the three-step %s method, with %s assignment", result$method, result$assignment)
+    if (result$method == "evidence") method <- "a stepwise method that allows for each case's own classification error"
+    terms <- unique(sub("^class ~ ", "", result$overall$term))
+    sprintf("Classes were related to %s by %s.", enumerate(terms, 30), method)
   } else if (inherits(result, "latentmix_crossed")) {
     sprintf(
       "Class shares by %s were estimated by the two-step method, which allows for classification error.",

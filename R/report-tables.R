@@ -172,7 +172,7 @@ is_smallest_p <- function(tests) {
 #' @export
 result_tables.latentmix_three_step <- function(x) {
   note <- c(
-    sprintf("Three-step analysis: %s, %s assignment, %s standard errors.", x$method, x$assignment, x$se),
+    paste0(step_heading(x), "."),
     sprintf("%s: %s used, %s left out.", x$rows$of, count_of(x$rows$used, "row"), x$rows$left_out)
   )
   odds <- paste("Log odds against class", rownames(x$classification)[x$reference])

@@ -120,3 +120,9 @@ set_aside_concern <- function(fit) {
     collapse_cause(best$set_aside$collapse)
   )
 }
+
+# A rough maximum is enough to compare these.
+one_class_criteria <- function(problem, models) {
+  found <- search_candidates(problem, models, 1L, c(em_control(1e-5, 50), is_rough = TRUE), seed = 0)$candidates
+  adjusted_bic(field(found, "loglik"), field(found, "npar", 0L), problem)
+}

@@ -52,14 +52,3 @@ check_on_grid <- function(values, name, rounding) {
     )
   }
 }
-
-# Simulated columns as they would have been recorded.
-apply_rounding <- function(columns, problem) {
-  rounding <- problem$rounding
-  for (at in which(rounding$step > 0)) {
-    anchor <- min(problem$columns[[at]], na.rm = TRUE)
-    on_grid <- anchor + rounding$step[at] * round((columns[[at]] - anchor) / rounding$step[at])
-    columns[[at]] <- pmin(pmax(on_grid, rounding$floor[at]), rounding$ceiling[at])
-  }
-  columns
-}

@@ -97,7 +97,7 @@ run_missing_pieces <- function(cells, replications, piece_size, store, threads) 
   first_seeds <- call_engine("study_seeds", list(seed = store$seed, keys = field(cells, "key", "")))
   pieces <- do.call(c, lapply(seq_along(cells), function(at) {
     left <- setdiff(seq_len(replications), unlist(lapply(of_condition[[at]], `[[`, "replications")))
-    cell <- c(cells[[at]], default_family = store$default_family)
+    cell <- c(cells[[at]], list(defaults = store$defaults %||% study_defaults))
     cell <- if (length(left) > 0) with_threads(threads, prepare_cell(cell, first_seeds[at]))
     lapply(cut_runs(left, piece_size), function(run) list(condition = at, cell = cell, replications = run))
   }))

@@ -51,12 +51,7 @@ skewed_family <- function() {
     collapse_advice = function(...) "Try fewer classes or, for many ties, a `family` for counts or categories.",
     model_codes = function(model, fit) check_models(model, length(fit$variables)),
     moments = skewed_moments,
-    slots = skewed_slots,
-    report = function(packed, fit) as.vector(report_skewed(matrix(packed, ncol = fit$classes), fit)),
-    report_jacobian = skewed_jacobian,
-    held = function(fit) {
-      as.vector(outer(skewed_slots(fit)$kind %in% c("df", "slant", "skewness"), shape_bounds(fit) != 0, `&`))
-    },
+    held = function(table, fit) table$kind %in% c("df", "slant", "skewness") & shape_bounds(fit)[table$class] != 0,
     read_start = read_skewed_start,
     is_nested = function(inner, outer) is_t(inner) == is_t(outer) && normal_family()$is_nested(inner, outer),
     concerns = function(fit) c(bound_concerns(fit), missing_code_concerns(fit)),
@@ -70,11 +65,11 @@ skewed_family <- function() {
 
 # Matrices of parameters by classes.
 summarise_skewed <- function(fit, estimates) {
-  slots <- skewed_slots(fit)
-  rows <- ifelse(is.na(slots$variable), slots$kind, sprintf("%s[%s]", slots$kind, slots$variable))
-  is_own <- estimates$table$kind %in% slots$kind
+  table <- estimates$table
+  is_own <- !is_membership(table)
+  rows <- unique(ifelse(is.na(table$variable), table$kind, sprintf("%s[%s]", table$kind, table$variable))[is_own])
   by_class <- function(values) matrix(values[is_own], length(rows), dimnames = list(rows, class_labels(fit)))
-  list(estimates = by_class(estimates$table$estimate), errors = by_class(sqrt(estimates$variance)))
+  list(estimates = by_class(table$estimate), errors = by_class(sqrt(estimates$variance)))
 }
 
 is_t <- function(fit) {
@@ -114,10 +109,10 @@ complete_skewed <- function(problem, options) {
 
 # Short steps can stall on the way to a singular scale matrix, so a model counts as failed if its
 # one-class fit did.
-check_skewed_candidates <- function(candidates, problem) {
+check_skewed_candidates <- function(candidates, spec) {
   is_doubtful <- is.na(field(candidates, "one_class_loglik"))
   failed <- lapply(candidates[is_doubtful], replace, "loglik", NA_real_)
-  check_independent(replace(candidates, is_doubtful, failed), problem)
+  check_independent(replace(candidates, is_doubtful, failed), spec$problem)
   candidates
 }
 

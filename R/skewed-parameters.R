@@ -1,6 +1,30 @@
 # The engine packs a t or skew-normal class as its location, the entries of its scale matrix, and its
 # shape: 1 / df, or the slant divided by the square root of each variable's scale.
 
+# The lower triangle of a covariance matrix by rows, or its diagonal.
+covariance_entries <- function(fit) {
+  variables <- seq_along(fit$variables)
+  if (is_diagonal_model(fit$model)) return(cbind(variables, variables))
+  cbind(rep(variables, variables), sequence(variables))
+}
+
+pack_moments <- function(parameters, fit) {
+  dim <- length(fit$variables)
+  entries <- covariance_entries(fit)
+  covariances <- matrix(parameters$covariances, dim^2)[(entries[, 1] - 1) * dim + entries[, 2], , drop = FALSE]
+  rbind(matrix(parameters$means, dim), covariances)
+}
+
+unpack_moments <- function(packed, fit) {
+  moments <- fit$parameters[c("means", "covariances")]
+  packed <- matrix(packed, ncol = fit$classes)
+  entries <- covariance_entries(fit)
+  at <- cbind(entries[, 1], entries[, 2], rep(seq_len(fit$classes), each = nrow(entries)))
+  moments$means[] <- packed[seq_along(fit$variables), ]
+  moments$covariances[rbind(at, at[, c(2, 1, 3)])] <- packed[-seq_along(fit$variables), ]
+  moments
+}
+
 # The rows of `values`, which has a column for each class or for each variant of one class.
 skewed_parts <- function(values, fit) {
   entries <- covariance_entries(fit)
@@ -36,37 +60,6 @@ skewed_moments <- function(parameters, problem) {
   parameters$means <- normal$means + shift
   parameters$covariances <- normal$covariances - as.vector(apply(shift, 2, tcrossprod))
   parameters
-}
-
-report_skewed <- function(values, fit) {
-  parts <- skewed_parts(values, fit)
-  if (is_t(fit)) return(rbind(parts$location, parts$scale, 1 / parts$shape))
-  scale <- parts$scale[parts$is_diagonal, , drop = FALSE]
-  shift <- mean_shift(parts)
-  variance <- scale - shift * shift
-  skewness <- (4 - pi) / 2 * shift / sqrt(variance) * (shift * shift / variance)
-  rbind(parts$location, parts$scale, parts$shape * sqrt(scale), parts$location + shift, variance, skewness)
-}
-
-# Derivatives by a complex step, which are exact whatever the units.
-skewed_jacobian <- function(packed, fit) {
-  values <- matrix(packed, ncol = fit$classes)
-  of_class <- function(class) {
-    steps <- 1e-20 * pmax(abs(values[, class]), 1e-110)
-    slopes <- sweep(Im(report_skewed(values[, class] + diag(1i * steps), fit)), 2, steps, `/`)
-    kronecker(t(seq_len(fit$classes) == class), slopes)
-  }
-  do.call(rbind, lapply(seq_len(fit$classes), of_class))
-}
-
-skewed_slots <- function(fit) {
-  normal <- normal_slots(fit)
-  derived <- if (is_t(fit)) "df" else rep(c("slant", "mean", "variance", "skewness"), each = length(fit$variables))
-  kind <- c(ifelse(normal$kind == "mean", "location", "scale"), derived)
-  list(
-    kind = kind, range = c(normal$range, ifelse(derived %in% c("df", "variance"), "positive", "real")),
-    variable = c(normal$variable, if (is_t(fit)) NA else rep(fit$variables, 4))
-  )
 }
 
 # For each class: 1 if its shape is at the upper bound, -1 if at the lower, and otherwise 0.

@@ -28,7 +28,7 @@
 vcov.latentmix_fit <- function(object, type = c("robust", "observed", "outer"), ...) {
   check_no_dots(...)
   fit <- as_fit(object)
-  estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
+  estimates <- estimates_with_covariance(fit, fit_covariance(fit, type))
   warn_unidentified(estimates)
   estimates$covariance
 }
@@ -49,7 +49,8 @@ estimates_with_covariance <- function(fit, covariance) {
 
 held_terms <- function(fit) {
   table <- parameter_table(fit)
-  table$term[!table$kind %in% c("proportion", "logit")][family_of(fit$problem)$held(fit)]
+  table <- take_rows(table, which(!is_membership(table)))
+  table$term[family_of(fit$problem)$held(table, fit)]
 }
 
 warn_unidentified <- function(estimates) {
@@ -114,7 +115,7 @@ bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
   check_resample_size(fit$problem)
   request <- list(
     model = fit$model, parameters = fit$parameters, kind = "bs", replicates = replicates, attempts = 1,
-    control = em_control(1e-8), seed = check_seed(seed)
+    control = em_control(1e-8), seed = check_seed(seed), wants_reports = TRUE
   )
   result <- resample_fit(c(fit$problem, request), threads)
   if (result$failures == replicates) fail("collapse", "The fit collapsed in every bootstrap sample.")
@@ -123,9 +124,7 @@ bootstrap_interval <- function(fit, tails, replicates, seed, threads) {
     warning(warningCondition(note, class = "latentmix_warning_collapse"))
   }
   table <- parameter_table(fit)
-  draws <- lapply(result$parameters, matrix, ncol = sum(result$is_fitted))
-  reported <- function(at) report_parameters(lapply(draws, function(values) values[, at]), fit)
-  draws <- vapply(seq_len(sum(result$is_fitted)), reported, table$estimate)
+  draws <- matrix(result$reports, nrow(table))
   bounds <- t(apply(draws, 1, stats::quantile, tails, type = 6, names = FALSE, na.rm = TRUE))
   bounds[is_separated(fit, table), ] <- NA
   structure(bounds[table$is_reported, , drop = FALSE], failed = result$failures)

@@ -8,7 +8,8 @@
 #' @param fit [fit_mixture()], [fit_cfa()] or [fit_fmm()].
 #' @param ... Its arguments, by name, other than `data`, `seed` and `threads`.
 #' @param three_step A formula of covariates, or a list of arguments for [three_step()], to run
-#'   after the fit. Its estimates are named as in `logit[x, 1]`, or for outcomes `distal[y, 1]`.
+#'   after the fit. Its estimates are named as in `logit[x, 1]`, for outcomes `distal[y, 1]`, and for
+#'   outcomes with covariates `distal[y ~ x, 1]`.
 #' @param bootstrap The number of replicates with which [boot_lrt()] also chooses a class count:
 #'   classes are added for as long as the test rejects. It needs a single `model`, or the [auto_family].
 #' @param level The significance level of those tests.

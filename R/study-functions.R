@@ -1,5 +1,5 @@
-# Analyses that R runs one replication at a time: the user's own, and those with a third step, a
-# bootstrap test, or columns that the engine cannot make.
+# Analyses that R fits one replication at a time: the user's own, and those with columns that the engine
+# cannot make.
 
 run_in_r <- function(cell, replications, analyses) {
   if (length(analyses) == 0) return(list())
@@ -72,8 +72,8 @@ own_block <- function(result, cell) {
   }
   block <- blank_block()
   block$rows <- with_outcome(block$rows, TRUE, TRUE)
-  table$std.error <- as.double(result[["std.error"]] %||% rep(NA, length(table$term)))
-  with_named_estimates(block, table, cell)
+  error <- as.double(result[["std.error"]] %||% rep(NA, length(table$term)))
+  with_named_estimates(block, table$term, rbind(as.double(table$estimate)), rbind(error, deparse.level = 0), cell)
 }
 
 numbers_as_table <- function(result) {
@@ -83,101 +83,36 @@ numbers_as_table <- function(result) {
 }
 
 # For terms that are known by name alone.
-with_named_estimates <- function(block, table, cell, keep = NULL) {
-  table$range <- rep("real", length(table$term))
-  table$truth <- unname(c(cell$truth, if (!is.null(cell$population)) coef(cell$population), numeric())[table$term])
-  as_row <- function(values) rbind(as.double(values))
-  with_estimates(block, table, as_row(table$estimate), as_row(table$std.error), keep)
+with_named_estimates <- function(block, terms, estimate, error, cell, keep = NULL) {
+  truth <- c(cell$truth, if (!is.null(cell$population)) coef(cell$population), numeric())
+  table <- list(term = terms, range = rep("real", length(terms)), truth = unname(truth[terms]))
+  with_estimates(block, table, estimate, error, keep)
 }
 
 fit_block <- function(fit, true_classes, cell, analysis = NULL) {
   fit <- as_fit(fit)
-  table <- fit_table(fit)
-  targets <- target_rows(table$classes, cell$class_count)
-  target <- c(stats::na.omit(best_row(table, default_criterion(fit$problem), targets)), targets)[1]
-  candidate <- fit$candidates[[target]]
-  block <- blank_block(1, candidate_status(candidate))
-  if (length(unique(table$classes)) > 1) {
-    block$rows[paste0("classes_", criteria)] <- lapply(criteria, function(by) table$classes[best_row(table, by)])
-    if (!is.null(analysis$bootstrap)) block$rows$classes_bootstrap <- choose_by_bootstrap(fit, analysis)
-  }
-  if (!is.null(candidate$collapse)) return(block)
-  block$rows <- with_outcome(block$rows, candidate$converged, length(candidate$boundary) == 0)
-  block$rows[c("loglik", "entropy")] <- table[target, c("loglik", "entropy")]
-  if (isFALSE(analysis$keep)) return(block)
-  fit <- align_fit(choose_fit(fit, candidate$classes, candidate$model), true_classes, cell$class_count)
-  block <- with_fit_estimates(block, fit, cell, analysis$se, analysis$keep)
-  if (is.null(analysis$three_step) || fit$classes == 1) block else with_third_step(block, fit, cell, analysis)
-}
-
-# Classes are added for as long as the test rejects.
-choose_by_bootstrap <- function(fit, analysis) {
-  counts <- sort(unique(field(fit$candidates, "classes", 0L)))
-  for (at in seq_along(counts)[-1]) {
-    test <- boot_lrt(
-      fit, analysis$bootstrap,
-      classes = counts[at], stop_early = TRUE, level = analysis$level, seed = fit$seed
-    )
-    if (!isTRUE(test$p_value[1] <= analysis$level)) return(counts[at - 1])
-  }
-  counts[length(counts)]
-}
-
-# The fit with its classes numbered like `true_classes`, as far as they agree. Without those, the
-# fit keeps its own order.
-align_fit <- function(fit, true_classes, class_count) {
-  is_numbered <- !is.null(fit$problem$labels) || any(lengths(lapply(fit$problem$constraints, `[[`, "values")) > 1)
-  if (fit$classes == 1 || !fit$classes %in% class_count || is.null(true_classes) || is_numbered) return(fit)
-  rows <- classified_rows(fit)
-  known <- indicator_matrix(classes_of_rows(fit, true_classes)[rows$is_used], seq_len(fit$classes))
-  agreement <- crossprod(known, rows$posterior[, seq_len(fit$classes)])
-  order <- call_engine("assign", list(costs = -agreement, size = fit$classes))
-  renumbered <- call_engine("renumber", c(fit$problem, fit[c("model", "parameters")], list(order = order)))
-  if (!is.null(renumbered)) fit$parameters <- shape_parameters(renumbered, fit$problem)
-  fit$candidates[[fit$chosen]]$parameters <- fit$parameters
-  fit
+  plan <- new_plan(fit, analysis, cell)
+  counts <- field(fit$candidates, "classes", 0L)
+  is_aligned <- !is.null(true_classes) && !has_groups(fit) && any(counts[counts > 1] %in% cell$class_count)
+  request <- list(
+    models = unique(field(fit$candidates, "model", "")), candidates = fit$candidates, seed = fit$seed %||% 0,
+    true_classes = if (is_aligned) classes_of_rows(fit, true_classes, cell$class_count) else integer(),
+    design_effect = design_effect(fit$problem)
+  )
+  if (max(field(fit$candidates, "npar", 0L)) > limits$parameters) plan$request$errors <- NULL
+  row <- call_engine("study_row", c(fit$problem, plan$request, request))
+  row$collapse <- if (!is.null(row$collapse)) fit$candidates[[select_rows(fit, row$classes, row$model)]]$collapse
+  tabulate_rows(plan, list(row), cell)
 }
 
 # An analysis may have dropped or reordered rows, which then keep their numbers as names.
-classes_of_rows <- function(fit, true_classes) {
+classes_of_rows <- function(fit, true_classes, class_count) {
   codes <- if (is.numeric(true_classes)) true_classes else as.integer(factor(true_classes))
   rows <- match(rownames(fit$data), seq_along(codes))
   if (anyNA(rows)) rows <- seq_len(nrow(fit$data))
   if (length(rows) != length(codes) && identical(rows, seq_along(rows)) && .row_names_info(fit$data) < 0) {
     fail("data", "The fit's rows cannot be matched with the sample's, to align the classes. Keep their row names.")
   }
-  if (!all(codes %in% seq_len(fit$classes))) fail("data", "The true classes must count from 1 to %d.", fit$classes)
-  codes[rows]
-}
-
-with_fit_estimates <- function(block, fit, cell, se, keep) {
-  table <- reported_estimates(fit)
-  if (!any(matches_terms(table$term, keep))) return(block)
-  type <- check_covariance_type(se %||% covariance_types, fit)
-  covariance <- tryCatch(fit_covariance(fit, type), latentmix_error = function(error) NULL)
-  variance <- if (is.null(covariance)) NA else estimates_with_covariance(fit, covariance)$variance
-  table <- with_truth(table, fit, cell)
-  error <- rbind(rep_len(sqrt(variance), nrow(table)))
-  with_estimates(block, table, orient_factors(rbind(table$estimate), table, fit), error, keep)
-}
-
-# A failure here leaves step one's choice of classes standing.
-with_third_step <- function(block, fit, cell, analysis) {
-  result <- tryCatch(
-    do.call(three_step, c(list(fit), analysis$three_step), quote = TRUE)$estimates,
-    latentmix_error_data = identity, latentmix_error_collapse = identity
-  )
-  if (inherits(result, "error")) {
-    block$rows <- with_outcome(block$rows, FALSE, FALSE)
-    block$rows$status <- paste("step three:", conditionMessage(result))
-    return(block)
-  }
-  kind <- if (is.null(analysis$three_step$distal)) "logit" else "distal"
-  level <- if (kind == "distal") ifelse(is.na(result$level), "", paste0(" = ", result$level)) else ""
-  result$term <- sprintf("%s[%s%s, %s]", kind, result$term, level, result$class)
-  third <- with_named_estimates(block, as.list(result), cell, analysis$keep)
-  if (!fit$classes %in% cell$class_count) third$truth$truth[] <- NA
-  for (part in c("estimate", "std.error")) block$rows[[part]] <- cbind(block$rows[[part]], third$rows[[part]])
-  block$truth <- Map(c, block$truth, third$truth)
-  block
+  if (!all(codes %in% seq_len(class_count))) fail("data", "The true classes must count from 1 to %d.", class_count)
+  as.integer(codes[rows])
 }

@@ -3,7 +3,7 @@
 
 run_piece <- function(piece) {
   cell <- piece$cell
-  rlang::local_options(latentmix.default_family = cell$default_family)
+  rlang::local_options(!!!cell$defaults)
   in_engine <- run_in_engine(cell, piece$replications)
   in_r <- run_in_r(cell, piece$replications, cell$analyses[!names(cell$analyses) %in% names(cell$plans)])
   blocks <- lapply(c(in_engine, in_r), function(block) {
@@ -65,9 +65,4 @@ with_outcome <- function(rows, converged, is_proper) {
   rows$admissible <- converged & is_proper
   rows$status <- ifelse(converged, ifelse(is_proper, "ok", "Heywood case"), "not converged")
   rows
-}
-
-# Of the candidates with these class counts, those that the estimates may come from.
-target_rows <- function(counts, class_count) {
-  if (any(counts %in% class_count)) which(counts == class_count) else seq_along(counts)
 }

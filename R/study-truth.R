@@ -11,19 +11,15 @@ with_truth <- function(table, fit, cell) {
 
 population_truth <- function(table, fit, population) {
   if (fit$classes != population$classes) return(NA_real_)
-  is_membership <- table$kind %in% c("proportion", "logit")
+  is_shared <- is_membership(table)
   truth <- rep(NA_real_, nrow(table))
-  truth[is_membership] <- membership_truth(table[is_membership, ], population)
-  truth[!is_membership] <- if (is.null(fit$problem$family) || is_auto(fit$problem)) {
-    moment_truth(fit, population)[table$term[!is_membership]]
-  } else if (is_factor_model(fit) && is_factor_model(population)) {
-    factor_truth(fit, population)[table_slots(table, fit)[!is_membership]]
-  } else if (identical(fit$problem$family$name, population$problem$family$name)) {
-    coef(population)[table$term[!is_membership]]
-  } else {
-    NA
-  }
+  truth[is_shared] <- membership_truth(table[is_shared, ], population)
+  truth[!is_shared] <- family_of(fit$problem)$truth(table[!is_shared, ], fit, population)
   truth
+}
+
+is_same_family <- function(fit, other) {
+  identical(fit$problem$family$name, other$problem$family$name)
 }
 
 membership_truth <- function(table, population) {
@@ -37,12 +33,11 @@ membership_truth <- function(table, population) {
 
 # A normal mixture estimates the classes' means and covariances, whatever their family, unless those
 # depend on other columns.
-moment_truth <- function(fit, population) {
+moment_truth <- function(table, fit, population) {
   at <- match(fit$variables, if (is.null(population$problem$given)) population$variables)
-  probabilities <- if (is_auto(fit$problem)) coef(population)[startsWith(names(coef(population)), "probability")]
-  fit$problem$family <- NULL
-  fit$parameters$means[] <- population$parameters$means[at, ]
-  fit$parameters$covariances[] <- population$parameters$covariances[at, at, ]
-  table <- parameter_table(fit)
-  c(stats::setNames(table$estimate, table$term), probabilities)
+  own <- population$parameters
+  parameters <- list(proportions = own$proportions, means = own$means[at, ], covariances = own$covariances[at, at, ])
+  normal <- list(problem = fit$problem["columns"], model = "VVV", classes = fit$classes, parameters = parameters)
+  stated <- coef(population)
+  c(coef_of(parameter_table(normal)), stated[startsWith(names(stated), "probability")])[table$term]
 }

@@ -22,7 +22,7 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
   has_effects <- has_errors && !is.null(fit$parameters$logits) && fit$classes > 1
   summary <- list(
     heading = fit_heading(fit), criteria = fit_table(fit)[fit$chosen, ], type = type,
-    sizes = if (!is_cfa(fit)) new_frame(list(
+    sizes = if (!has_groups(fit)) new_frame(list(
       class = names(fit$parameters$proportions), proportion = unname(fit$parameters$proportions),
       std.error = sqrt(estimates$variance[table$kind == "proportion"]),
       modal_count = chosen_candidate(fit)$modal_sizes

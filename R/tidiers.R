@@ -33,7 +33,7 @@ generics::augment
 tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c("robust", "observed", "outer"), ...) {
   check_no_dots(...)
   fit <- as_fit(x)
-  estimates <- estimates_with_covariance(fit, fit_covariance(fit, check_covariance_type(type, fit)))
+  estimates <- estimates_with_covariance(fit, fit_covariance(fit, type))
   warn_unidentified(estimates)
   table <- estimates$table
   table$class <- class_column(fit, table$class)
@@ -64,7 +64,7 @@ augment.latentmix_fit <- function(x, data = NULL, newdata = NULL, ...) {
   class <- modal_class(probabilities)
   frame$.class <- factor(class, seq_len(ncol(probabilities)), colnames(probabilities))
   frame$.uncertainty <- 1 - probabilities[cbind(seq_along(class), class)]
-  if (is_auto(x$problem)) {
+  if (has_shape(x)) {
     frame$.stray <- is_stray(x, if (is.null(newdata %||% data)) x$problem else problem_for_rows(x, frame))
   }
   frame[paste0(".probability_", colnames(probabilities))] <- matrix_columns(probabilities, "")

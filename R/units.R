@@ -107,11 +107,3 @@ unit_pool <- function(problem) {
   units <- factor(match(problem$units[rows], problem$units[leaders]), seq_along(leaders))
   list(ends = cumsum(case_weights(problem)[leaders]), rows = unname(split(rows, units)))
 }
-
-# The input `rows` and new `units` of a sample with a unit for each of `leaders`, which are input rows.
-unit_rows <- function(problem, leaders) {
-  if (is.null(problem$units)) return(list(rows = leaders))
-  drawn <- unit_pool(problem)$rows[match(leaders, which(case_weights(problem) > 0))]
-  if (sum(lengths(drawn)) > limits$simulated_values) fail("limit", "So many units would have too many rows. Lower `n`.")
-  list(rows = unlist(drawn), units = rep(seq_along(drawn) + 0, lengths(drawn)))
-}

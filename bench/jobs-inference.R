@@ -10,7 +10,7 @@ iterations <- function(x, start) {
   problem <- list(columns = as.list(as.data.frame(x)))
   control <- latentmix:::em_control(0, 2000, accelerate_below = 0)
   start <- list(classes = 3L, parameters = start)
-  latentmix:::climb_candidates(problem, "VVV", start, control, 1)$candidates[[1]]$iterations
+  latentmix:::call_engine("climb", c(problem, start, models = "VVV", control = list(control)), 1)$candidates[[1]]$iterations
 }
 
 openmx_fit <- function(x, start) {

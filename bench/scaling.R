@@ -8,7 +8,7 @@ iteration <- quote({
   seconds <- function(iterations) {
     control <- latentmix:::em_control(0, iterations, accelerate_below = 0)
     problem <- list(columns = as.list(as.data.frame(x)))
-    system.time(latentmix:::climb_candidates(problem, "VVV", start, control, threads))[["elapsed"]]
+    system.time(latentmix:::call_engine("climb", c(problem, start, models = "VVV", control = list(control)), threads))[["elapsed"]]
   }
   stats::median(replicate(3, seconds(700) - seconds(100))) / 600
 })

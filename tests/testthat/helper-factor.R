@@ -9,7 +9,7 @@ term_key <- function(lhs, op, rhs) {
 }
 
 # The estimate and standard error of some terms, in given classes.
-factor_estimates <- function(fit, keys, classes, type = covariance_choices(fit)[1]) {
+factor_estimates <- function(fit, keys, classes, type = covariance_types) {
   table <- parameter_table(fit)
   table$std.error <- sqrt(diag(fit_covariance(fit, type)$covariance))
   table <- table[!is.na(table$op), ]
@@ -70,6 +70,8 @@ draw_factor_rows <- function(syntax, n, seed = 1, proportions = NULL) {
   population <- factor_population(syntax)
   if (!is.null(proportions)) population$parameters$proportions[] <- proportions
   given <- withr::with_seed(seed, lapply(population$problem$given, function(column) rnorm(n)))
-  sample <- draw_samples(population$parameters, n, 1, seed, population, list(given = given))[[1]]
+  if (length(given) > 0) population$problem$given <- given
+  population$problem$columns <- lapply(population$problem$columns, rep_len, n)
+  sample <- call_engine("draw", c(population_request(population, n, is_spread = TRUE), samples = 1L, seed = seed))[[1]]
   as.data.frame(c(stats::setNames(sample$columns, names(population$problem$columns)), given))
 }

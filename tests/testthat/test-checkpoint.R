@@ -101,13 +101,12 @@ test_that("a checkpoint of another seed, design or format is refused", {
 test_that("a checkpoint of each released format resumes, but only for its own design", {
   # The hash is of text, whose last digits may differ on another platform.
   skip_if_not(R.version$arch == "x86_64" && R.version$os == "linux-gnu")
-  for (format in seq_len(checkpoint_format)) {
+  for (format in 2:checkpoint_format) {
     folder <- withr::local_tempdir()
     file.copy(dir(test_path("fixtures", paste0("checkpoint-", format)), full.names = TRUE), folder)
     saved <- dir(folder, full.names = TRUE)
     Sys.setFileTime(saved, "2020-01-01")
-    said <- capture_messages(resumed <- fixture_study(folder, replications = 3))
-    if (format == 1) expect_match(said, "latentmix 0.1.0", all = FALSE)
+    resumed <- suppressMessages(fixture_study(folder, replications = 3))
     expect_identical(format(file.mtime(saved), "%Y"), "2020")
     expect_length(dir(folder), 2)
     expect_equal(resumed$replications, fixture_study(NULL, replications = 3)$replications, tolerance = 1e-3)

@@ -53,9 +53,9 @@ test_that("BCH means follow their formula, and step one adds uncertainty", {
   weights <- (assigned %*% solve(proportions(crossprod(posterior(fit), assigned), 1)))[-(1:30), ]
   means <- colSums(weights * data$y[-(1:30)]) / colSums(weights)
   errors <- sqrt(colSums((weights * outer(data$y[-(1:30)], means, `-`))^2)) / colSums(weights)
-  fixed <- three_step(fit, distal = "y", se = "fixed")
+  fixed <- three_step(fit, distal = "y", method = "BCH", se = "fixed")
   expect_equal(tidy(fixed)[c("estimate", "std.error")], data.frame(means, errors), tolerance = 1e-6, ignore_attr = TRUE)
-  expect_true(all(tidy(three_step(fit, distal = "y"))$std.error > errors))
+  expect_true(all(tidy(three_step(fit, distal = "y", method = "BCH"))$std.error > errors))
   expect_match(printed(fixed), "570 rows used, 30 left out")
 })
 

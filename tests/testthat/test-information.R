@@ -1,3 +1,13 @@
+# A normal fit's parameters in one vector, and back.
+pack_parameters <- function(parameters, fit) {
+  unname(c(parameters$proportions, parameters$logits, pack_moments(parameters, fit)))
+}
+
+unpack_parameters <- function(packed, fit) {
+  classes <- seq_len(fit$classes)
+  c(list(proportions = packed[classes]), unpack_moments(packed[-classes], fit))
+}
+
 # A map from free parameters, which are 0 at the fit, to parameters that obey its model. It is
 # built from volumes, shapes and rotations, and shares nothing with the engine's coordinates.
 free_parameters <- function(fit) {

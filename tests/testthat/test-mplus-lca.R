@@ -76,7 +76,7 @@ test_that("the cheating data match Mplus, in R3STEP and DU3STEP too", {
   expect_lt(max(abs(tests$statistic - unlist(expected$chisq_table[c("pearson", "lr")]))), 0.005)
   expect_equal(tests$df[1], expected$chisq_table$df)
 
-  result <- three_step(fit, ~gpa, se = "fixed")
+  result <- three_step(fit, ~gpa, method = "ML", se = "fixed")
   expect_equal(result$rows$used, expected$r3step$n_used)
   expect_lt(max(abs(result$classification - expected$classification_probs_true_row)), 0.001)
   reference <- rbind(data.frame(expected$r3step$intercept), data.frame(expected$r3step$gpa))
@@ -121,10 +121,10 @@ test_that("a third step with a covariate and two outcomes matches Mplus, by BCH 
   expect_lt(max(abs(weights - as.matrix(case$data[paste0("bchw", 1:4)]))), 0.001)
   expect_equal(joint_test(result)$statistic, expected$wald$value, tolerance = 0.02)
   # Mplus's third step read those weights at three decimals, which moves a variance of 130 by 0.014.
-  assigned <- assign_classes(fit, result)
-  assigned$errors <- solve(as.matrix(case$data[match(1:4, case$data$n), paste0("bchw", 1:4)]))
-  model <- step_three_models(fit, ~female, outcomes, assigned, result)[[1]]
-  rounded <- run_step_three(model, fit, assigned, "BCH", 0.95)
+  plan <- plan_third_step(fit, ~female, outcomes, "BCH", se = "fixed", slopes = "varying")
+  plan$request$errors <- t(solve(as.matrix(case$data[match(1:4, case$data$n), paste0("bchw", 1:4)])))
+  related <- ask_of_fit("relate", fit, plan = plan$request)
+  rounded <- report_step(related$parts[[1]], plan$models[[1]], plan, fit, related$case_count, 0.95)
   expect_mplus_values(matching(rounded, free(expected), 1:4), free(expected), c(0.01, 0.07))
   expect_lt(max(abs(result$estimates$estimate - rounded$estimates$estimate) / result$estimates$std.error), 0.05)
 

@@ -213,13 +213,16 @@ pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
     Ok(list!(posterior = posterior, log_density = log_density).into())
 }
 
-/// What each class reports, by name, and the `estimate` of the proportions, the logits and those.
+/// What each class of `model` reports, by name. With `parameters`, also the `estimate` of the
+/// proportions, the logits and those.
 pub fn parameters<F: Family>(request: &Fields, job: &Job) -> Outcome {
-    let (problem, stated) = (Problem::<F>::unguarded(request)?, Stated::read(request)?);
+    let (problem, code) = (Problem::<F>::unguarded(request)?, request.text("model")?);
+    let stated = request.optional("parameters", Fields::list)?.map(Parameters::read).transpose()?;
     let (own, estimate) = job.run(|_| {
         let data = problem.data();
-        let (model, mixture) = problem.fit(&stated, &data)?;
-        Ok((model.component.parameters(), model.report(&mixture)))
+        let model = problem.model(&code, &data)?;
+        let estimate = stated.as_ref().map(|own| model.report(&own.mixture(&model.component)));
+        Ok((model.component.parameters(), estimate.unwrap_or_default()))
     })?;
     let position = |at: Option<&usize>| at.map(|&at| at as i32 + 1);
     let range = |range| match range {

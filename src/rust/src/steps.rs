@@ -31,7 +31,7 @@ impl Outline {
             has_varying_slopes: plan
                 .optional("slopes", Fields::text)?
                 .is_some_and(|own| own == "varying"),
-            reference: plan.optional("reference", Fields::count)?.map_or(0, |class| class - 1),
+            reference: plan.optional("reference", Fields::count)?.map(|class| class - 1),
             errors: plan.optional("errors", Fields::numbers)?.map(<[f64]>::to_vec),
         };
         Ok(Self { settings, level_counts: plan.counts("level_counts")? })

@@ -45,8 +45,8 @@ pub struct Settings {
     /// Whether standard errors allow for the uncertainty of the fit.
     pub is_corrected: bool,
     pub has_varying_slopes: bool,
-    /// The class against which log odds are given.
-    pub reference: usize,
+    /// The class against which log odds are given; by default the last.
+    pub reference: Option<usize>,
     /// A table of errors to use in place of the fit's, `[class][assigned]`.
     pub errors: Option<Vec<f64>>,
 }

@@ -139,10 +139,11 @@ impl<'a> Step<'a> {
     pub fn estimates(
         &self,
         columns: &Columns,
-        reference: usize,
+        reference: Option<usize>,
         meat: Mat<f64>,
     ) -> Result<Estimates, Obstacle> {
-        let terms = columns.basis.columns.len();
+        let (terms, reference) =
+            (columns.basis.columns.len(), reference.unwrap_or(self.width() - 1));
         let has_logits =
             columns.has_covariates && self.mixture.logits.len() == terms * self.width();
         let report = |at: &Mixture<Outcomes>| -> Vec<f64> {

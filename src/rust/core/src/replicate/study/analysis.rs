@@ -31,16 +31,14 @@ pub struct Analysis {
     pub bootstrap: Option<Bootstrap>,
 }
 
-pub struct Row<F: Family> {
+pub struct Row {
     /// The class count that each of [`criteria::NAMES`] chose, and then the bootstrap test.
     pub choices: Vec<Option<usize>>,
     /// The place of the candidate that the rest is about.
     pub target: usize,
     pub entropy: f64,
-    /// With its classes numbered like the true ones.
-    pub mixture: Option<Mixture<F>>,
     pub is_proper: bool,
-    /// As [`Model::report`] has them, and NaN where they are not known.
+    /// As [`Model::report`] has them with the classes numbered like the true ones, and NaN where they are not known.
     pub estimates: Vec<f64>,
     pub variances: Vec<f64>,
     pub later_step: Option<Result<Related, Obstacle>>,
@@ -55,7 +53,7 @@ impl Analysis {
         later_step: Option<&Plan>,
         stream: Stream,
         monitor: &Monitor,
-    ) -> Row<F> {
+    ) -> Row {
         let size = models[0].data.sample_size();
         let table: Vec<_> = candidates.iter().map(|own| own.measures().criteria(size)).collect();
         let best = |by: usize, count: Option<usize>| {
@@ -82,7 +80,6 @@ impl Analysis {
             choices,
             target,
             entropy: table[target][ENTROPY],
-            mixture: None,
             is_proper: false,
             estimates: Vec::new(),
             variances: Vec::new(),
@@ -109,7 +106,7 @@ impl Analysis {
         row.variances = variances.unwrap_or_else(|| vec![f64::NAN; row.estimates.len()]);
         let later_step = later_step.filter(|_| mixture.class_count() > 1);
         row.later_step = later_step.map(|plan| relate((model, &mixture), input, plan, monitor));
-        Row { mixture: Some(mixture), ..row }
+        row
     }
 }
 
