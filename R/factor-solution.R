@@ -17,11 +17,11 @@
 #' @export
 standardized_solution <- function(fit, level = 0.95, type = c("robust", "observed", "outer")) {
   fit <- check_factor_fit(fit)
-  covariance <- fit_covariance(fit, type)
+  covariance <- fit_covariance(fit, type, wants_root = TRUE)
   solution <- factor_solution(fit, given = given_moments(fit))
   values <- solution$values
   estimate <- call_engine("factor_standardize", solution)
-  solution$root <- utils::tail(covariance$root(), length(values))
+  solution$root <- utils::tail(covariance$root, length(values))
   variance <- call_engine("factor_standardized_variances", solution)
   variance[utils::tail(covariance$is_unidentified, length(values))] <- NA
   family <- fit$problem$family

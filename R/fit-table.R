@@ -88,7 +88,7 @@ adjusted_bic <- function(loglik, npar, problem) {
 information_criteria <- function(loglik, npar, n, effect = NULL, classes = NA, entropy = NA, one_class = NA) {
   columns <- lapply(list(loglik, npar, classes, entropy, one_class), function(x) rep_len(as.double(x), length(loglik)))
   found <- call_engine("criteria", list(columns = columns, n = as.double(n), design_effect = effect %||% 1))
-  found[names(found) != "dBIC" | !is.null(effect)]
+  found[c(names(found)[1:4], if (!is.null(effect)) "dBIC", if (!missing(classes)) names(found)[-(1:5)])]
 }
 
 #' @rdname fit_table

@@ -1,9 +1,9 @@
 # An analysis's specification, and where in a sample it finds its columns. Its fitting function gives the
 # specification for a template: the population's own rows, in the form of a sample.
 
-prepare_cell <- function(cell, first_seed) {
+prepare_cell <- function(cell, first_seed, defaults = NULL) {
+  cell[c("first_seed", "defaults")] <- list(first_seed, defaults %||% study_defaults)
   rlang::local_options(!!!cell$defaults)
-  cell$first_seed <- first_seed
   built_in <- Filter(is_specifiable, cell$analyses)
   if (is.null(cell$population) || length(built_in) == 0) return(cell)
   template <- sample_template(cell$population)

@@ -40,11 +40,12 @@ covers <- function(seed, condition) {
   estimates <- tidy(fit, conf.int = TRUE)
   one_step <- covariate_effects(fit_with(covariates = ~x))
   steps <- lapply(c(corrected = "corrected", fixed = "fixed"), function(se) {
-    ml <- tidy(three_step(fit, ~x, se = se))
+    logits <- function(method = NULL) tidy(suppressWarnings(three_step(fit, ~x, method = method, se = se)))
+    means <- function(method = NULL) tidy(suppressWarnings(three_step(fit, distal = "y", method = method, se = se)))
     c(
-      `ML intercept` = has(ml, 1, 0.5), `ML slope` = has(ml, 2, 0.8),
-      `BCH slope` = has(tidy(three_step(fit, ~x, method = "BCH", se = se)), 2, 0.8),
-      `BCH outcome mean` = has(tidy(three_step(fit, distal = "y", se = se)), 1, 1)
+      intercept = has(logits(), 1, 0.5), slope = has(logits(), 2, 0.8), `outcome mean` = has(means(), 1, 1),
+      `ML intercept` = has(logits("ML"), 1, 0.5), `ML slope` = has(logits("ML"), 2, 0.8),
+      `BCH slope` = has(logits("BCH"), 2, 0.8), `BCH outcome mean` = has(means("BCH"), 1, 1)
     )
   })
   c(
@@ -55,6 +56,6 @@ covers <- function(seed, condition) {
 
 options(latentmix.threads = 1)
 rates <- sapply(c("complete", "missing", "clustered"), function(condition) {
-  rowMeans(vapply(parallel::mclapply(seq_len(samples), covers, condition, mc.cores = 2), identity, logical(13)))
+  rowMeans(vapply(parallel::mclapply(seq_len(samples), covers, condition, mc.cores = 2), identity, logical(19)))
 })
 print_table(data.frame(Estimate = sub("(corrected|fixed)\\.(.*)", "three-step \\2, \\1", rownames(rates)), rates))

@@ -61,7 +61,7 @@ test_that("plain steps never lower the likelihood", {
   problem <- fit_mixed(data, 1)$problem
   start <- list(classes = 3L, memberships = indicator_matrix(rep_len(1:3, 200)))
   loglik <- vapply(0:25, function(steps) {
-    climb_candidates(problem, "EEI", start, em_control(0, steps, 0))$candidates[[1]]$loglik
+    climb_from(problem, "EEI", start, em_control(0, steps, 0))$candidates[[1]]$loglik
   }, 0)
   expect_gt(min(diff(loglik)), 0)
 })

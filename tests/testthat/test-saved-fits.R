@@ -13,6 +13,8 @@ test_that("fits saved in every format open and predict in a new process", {
       })
     })
     for (name in names(saved)) {
+      # A column of nothing but NA was stored as logical.
+      if (!is.null(saved[[name]]$table)) saved[[name]]$table$NEC <- as.double(saved[[name]]$table$NEC)
       expect_equal(opened[[name]], saved[[name]][names(opened[[name]])], tolerance = 1e-6, label = name)
     }
   }

@@ -10,7 +10,7 @@ use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
 use latentmix_core::data::Data;
 use latentmix_core::em::Pass;
-use latentmix_core::model::Model;
+use latentmix_core::model::{Mixture, Model};
 use latentmix_core::search;
 use latentmix_core::spec::{Candidate, Estimated, Range, Solution};
 use rayon::prelude::*;
@@ -221,7 +221,10 @@ pub fn parameters<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let (own, estimate) = job.run(|_| {
         let data = problem.data();
         let model = problem.model(&code, &data)?;
-        let estimate = stated.as_ref().map(|own| model.report(&own.mixture(&model.component)));
+        let estimate = stated.as_ref().map(|own| {
+            let classes = model.component.stated_classes(own);
+            model.report(&Mixture { classes, ..own.mixture(&model.component) })
+        });
         Ok((model.component.parameters(), estimate.unwrap_or_default()))
     })?;
     let position = |at: Option<&usize>| at.map(|&at| at as i32 + 1);

@@ -55,7 +55,9 @@ impl Parameters {
         for mixture in mixtures {
             parameters.proportions.extend_from_slice(&mixture.proportions);
             parameters.logits.extend_from_slice(&mixture.logits);
-            component.write_classes(&mixture.classes, &mut parameters);
+            let mut classes = mixture.classes.clone();
+            classes.iter_mut().for_each(|class| component.snap(class));
+            component.write_classes(&classes, &mut parameters);
         }
         parameters
     }

@@ -68,7 +68,7 @@ pub fn resample<F: Family>(request: &Fields, job: &Job) -> Outcome {
         let mixtures = || refits.iter().filter_map(|refit| refit.mixture.as_ref());
         let reported = Vec::from_iter(mixtures().filter(|_| wants_reports));
         let reports: Vec<f64> =
-            reported.par_iter().flat_map_iter(|own| model.report(own)).collect();
+            reported.par_iter().flat_map_iter(|own| model.report_fit(own)).collect();
         let parameters = Parameters::of(&model.component, mixtures().filter(|_| !wants_reports));
         Ok((refits, parameters, reports))
     })?;

@@ -15,10 +15,8 @@ impl Family for Independent {
     }
 
     /// R knows an estimate at the boundary by its being exactly 0.
-    fn write_classes(&self, classes: &[Class], out: &mut Parameters) {
-        let mut classes = classes.to_vec();
-        classes.iter_mut().for_each(|class| self.snap(class));
-        self.pack(&classes, &mut out.values);
+    fn stated_classes(&self, parameters: &Parameters) -> Vec<Class> {
+        parameters.values.chunks_exact(self.blank_class().len()).map(<[f64]>::to_vec).collect()
     }
 }
 

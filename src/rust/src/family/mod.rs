@@ -24,6 +24,11 @@ pub trait Family: spec::Family {
         classes
     }
 
+    /// The same exactly as they are stored, if [`Self::read_classes`] moves them off their bounds.
+    fn stated_classes(&self, parameters: &Parameters) -> Vec<Self::Class> {
+        self.read_classes(parameters)
+    }
+
     /// Where this gives no means and covariances, R works them out.
     fn write_classes(&self, classes: &[Self::Class], out: &mut Parameters) {
         self.pack(classes, &mut out.values);

@@ -39,6 +39,9 @@ pub trait Family: Searchable + Scored + 'static {
         None
     }
 
+    /// Puts on their bounds the estimates that a climb can only approach.
+    fn snap(&self, _class: &mut Self::Class) {}
+
     /// The packed coordinates that are at or beyond the edge of their range.
     fn boundary(&self, _classes: &[Self::Class]) -> Vec<usize> {
         Vec::new()
@@ -66,6 +69,13 @@ pub trait Family: Searchable + Scored + 'static {
 }
 
 impl<F: Family> Model<'_, F> {
+    /// [`Self::report`] for the end of a climb.
+    pub fn report_fit(&self, mixture: &Mixture<F>) -> Vec<f64> {
+        let mut mixture = mixture.clone();
+        mixture.classes.iter_mut().for_each(|class| self.component.snap(class));
+        self.report(&mixture)
+    }
+
     /// The proportions, the logits, and then class by class the family's [`Family::parameters`].
     pub fn report(&self, mixture: &Mixture<F>) -> Vec<f64> {
         let mut values = Vec::new();

@@ -95,6 +95,13 @@ impl Family for Independent {
         self.specification.margins.iter().enumerate().flat_map(of_margin).collect()
     }
 
+    /// Makes every root positive, or exactly 0 where it is at the boundary.
+    fn snap(&self, class: &mut Class) {
+        for placed in &self.layout.parts {
+            placed.part.snap(&mut class[placed.slots.clone()], &self.features.totals);
+        }
+    }
+
     fn report(&self, classes: &[Class]) -> Option<Vec<f64>> {
         let mut out = Vec::new();
         for class in classes {

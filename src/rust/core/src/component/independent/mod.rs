@@ -83,13 +83,6 @@ impl Independent {
         }
     }
 
-    /// Makes every root positive, or exactly 0 where it is at the boundary.
-    pub fn snap(&self, class: &mut Class) {
-        for Placed { part, slots, .. } in &self.layout.parts {
-            part.snap(&mut class[slots.clone()], &self.features.totals);
-        }
-    }
-
     fn mean_feature(&self, column: usize) -> f64 {
         (self.features.totals[column] / self.total_weight).max(f64::MIN_POSITIVE)
     }

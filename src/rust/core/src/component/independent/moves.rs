@@ -4,6 +4,7 @@ use super::layout::Placed;
 use super::{Class, Independent, Margin};
 use crate::component::{Collapse, Searchable};
 use crate::random::Generator;
+use crate::spec::Family;
 use rand::RngExt;
 
 /// The share of a class that is kept when it is moved off the boundary, towards all the rows.

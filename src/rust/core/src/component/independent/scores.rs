@@ -4,6 +4,7 @@ use super::layout::Placed;
 use super::{Class, Independent, Scratch, Workspace};
 use crate::component::{Scored, Tangent};
 use crate::data::Data;
+use crate::spec::Family;
 use pulp::Scalar;
 
 impl Scored for Independent {

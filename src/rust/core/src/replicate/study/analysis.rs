@@ -98,7 +98,7 @@ impl Analysis {
             // A fit at which no pass succeeds has no order to find.
             let _ = align_with_truth(model, &mut mixture, (input, true_classes), monitor);
         }
-        row.estimates = model.report(&mixture);
+        row.estimates = model.report_fit(&mixture);
         let covariance = |errors| {
             Covariance::new((model, &mixture), &Cases::new(model.data, input), errors, monitor).ok()
         };
