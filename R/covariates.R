@@ -36,9 +36,11 @@ read_covariate <- function(column, name, is_numeric = FALSE) {
   }
   if (is.numeric(column)) return(read_indicator(column, name))
   if (!is.character(column) && !is.factor(column)) return(column)
-  text <- clean_text(as.character(column))
+  distinct <- if (is.factor(column)) levels(column) else unique(column)
+  text <- clean_text(distinct)
   if (is.character(column)) check_not_numbers(text, name)
-  factor(text, if (is.factor(column)) unique(clean_text(levels(column))) else sort(unique(text), method = "radix"))
+  cleaned <- factor(text, if (is.factor(column)) unique(text) else sort(unique(text), method = "radix"))
+  cleaned[if (is.factor(column)) as.integer(column) else match(column, distinct)]
 }
 
 # Numbers that were read as text would silently become a category each.
@@ -109,7 +111,10 @@ design_matrix <- function(design, frame) {
 
 coded_matrix <- function(design, values, model_frame) {
   factors <- names(design$levels)
-  model_frame[factors] <- Map(factor, model_frame[factors], design$levels, ordered = FALSE)
+  recode <- function(column, levels) {
+    if (identical(levels(column), levels) && !is.ordered(column)) column else factor(column, levels, ordered = FALSE)
+  }
+  model_frame[factors] <- Map(recode, model_frame[factors], design$levels)
   contrasts <- lapply(design$levels, function(levels) "contr.treatment")
   matrix <- explain_design_error(stats::model.matrix(design$terms, model_frame, if (length(factors) > 0) contrasts))
   rownames(matrix) <- NULL
@@ -123,7 +128,10 @@ coded_matrix <- function(design, values, model_frame) {
 
 check_design_rank <- function(matrix) {
   check_count(ncol(matrix), "covariates", limits$covariates)
-  decomposition <- qr(if (anyNA(matrix)) stats::na.omit(matrix) else matrix, tol = 1e-6)
+  decompose <- function(rows) qr(if (anyNA(rows)) stats::na.omit(rows) else rows, tol = 1e-6)
+  # Some of the rows are mostly enough to show that no column is redundant.
+  decomposition <- decompose(matrix[seq(1, nrow(matrix), by = ceiling(nrow(matrix) / 2000)), , drop = FALSE])
+  if (decomposition$rank < ncol(matrix)) decomposition <- decompose(matrix)
   redundant <- colnames(matrix)[decomposition$pivot[-seq_len(decomposition$rank)]]
   if (length(redundant) > 0) {
     fail(

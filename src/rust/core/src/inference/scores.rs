@@ -15,14 +15,16 @@ use std::ops::Range;
 const BATCH: usize = 128;
 const MOST_SHARDS: usize = 8;
 
-/// Writes the gradient, along a fit's directions, of a stored case's log-density in each class
-/// times that class's share. With `true`, the densities include the class probabilities.
-pub type Scorer<'a> = Box<dyn FnMut((usize, &[f64]), bool, &mut [f64]) + Send + 'a>;
+/// Writes the gradient, along a fit's directions, of a stored case's log-probability in each class
+/// times that class's share.
+pub type Scorer<'a> = Box<dyn FnMut((usize, &[f64]), &mut [f64]) + Send + 'a>;
 
 /// What a fit says about each case, whatever its family.
 pub struct Scores<'a> {
     pub width: usize,
     pub count: usize,
+    /// The structure's directions, which come first.
+    pub mixing_count: usize,
     posteriors: Vec<f64>,
     new_scorer: Box<dyn Fn() -> Scorer<'a> + Sync + 'a>,
 }
@@ -36,6 +38,7 @@ impl<'a> Scores<'a> {
         Ok(Self {
             width: estimate.proportions.len(),
             count: directions.count(),
+            mixing_count: model.structure.tangents(estimate.mixing(), estimate.class_count()).len(),
             posteriors: Pass::new(model, estimate.class_count(), monitor).posteriors(estimate)?,
             new_scorer: Box::new(move || scorer(model, estimate, directions)),
         })
@@ -63,12 +66,10 @@ pub fn scorer<'a, C: Scored>(
     let (mut scratch, mut packed) =
         (component.scratch(data, classes.len()), directions.origin.clone());
     let mut repeated = estimate.proportions.clone();
-    Box::new(move |(case, shares), has_structure, out| {
+    Box::new(move |(case, shares), out| {
         packed.fill(0.0);
         let (mixing, own) = packed.split_at_mut(estimate.mixing_length());
-        if has_structure {
-            structure.add_case_score(estimate.mixing(), case, shares, mixing);
-        }
+        structure.add_case_score(estimate.mixing(), case, shares, mixing);
         data.for_each_row_of(case, |row, repeats| {
             repeated.iter_mut().zip(shares).for_each(|(out, share)| *out = repeats * share);
             component.add_case_score((data, row), &repeated, classes, &mut work, &mut scratch, own);
@@ -86,7 +87,7 @@ pub fn outer_product(fits: &[Scores], cases: &Cases, monitor: &Monitor) -> Mat<f
         for (fit, scorer) in fits.iter().zip(scorers) {
             let own;
             (own, out) = out.split_at_mut(fit.count);
-            scorer((case, fit.posterior(case)), true, own);
+            scorer((case, fit.posterior(case)), own);
         }
     };
     let factor = crate::data::cluster_factor(cases.cluster_count(|_| true));

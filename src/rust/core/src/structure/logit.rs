@@ -245,7 +245,10 @@ impl Structure for Logit<'_> {
 
     fn add_case_score(&self, at: Mixing, case: usize, shares: &[f64], out: &mut [f64]) {
         let (mut priors, total) = ([0.0; MOST_CLASSES], shares.iter().sum::<f64>());
-        self.priors(at, case, &mut priors[..shares.len()]);
+        // A contrast between classes needs no priors.
+        if total != 0.0 {
+            self.priors(at, case, &mut priors[..shares.len()]);
+        }
         for (k, class) in out[shares.len()..].chunks_exact_mut(self.terms.columns).enumerate() {
             let residual = shares[k] - total * priors[k];
             class

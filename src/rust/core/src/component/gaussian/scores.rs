@@ -58,6 +58,9 @@ impl Scored for Gaussian {
         for (((out, class), polynomial), share) in
             out.zip(classes).zip(polynomials.chunks_exact(self.stride())).zip(shares)
         {
+            if *share == 0.0 {
+                continue;
+            }
             deviation
                 .iter_mut()
                 .zip(data.row(row))

@@ -1,10 +1,12 @@
-//! The classic methods, which assign the cases to classes and have one table of errors for all.
+//! Methods that assign the cases to classes, and allow for the errors of that by tables. The classic
+//! ones have one table for all cases.
 
 use super::columns::Columns;
 use super::first::{Dependence, FirstStep, LEAST_PROBABILITY, Response};
 use super::outcomes::Outcomes;
 use super::step::{Step, climb, rows_of, sum_rows};
-use super::tables::{Entry, Strata, Tables, respond_through, with_weighted_outcomes};
+use super::strata::Strata;
+use super::tables::{Entry, Tables, respond_through, with_weighted_outcomes};
 use super::{Estimates, Method, Obstacle, Settings};
 use crate::data::Cases;
 use crate::em::Pass;
@@ -17,15 +19,20 @@ const CHECKED_STRATA: usize = 4;
 const VISIBLE_GAP: f64 = 0.03;
 const VISIBLE_LEVEL: f64 = 0.001;
 
+/// Each of several tables also counts so many cases of the whole sample for each class. That stands
+/// in where a class has none of its own.
+const POOLED_CASES: f64 = 0.5;
+
 pub struct Assigned {
     width: usize,
     /// `[place][class]`
     shares: Vec<f64>,
+    strata: Strata,
     tables: Tables,
 }
 
 impl Assigned {
-    pub fn new(first: &FirstStep, settings: &Settings) -> Result<Self, Obstacle> {
+    pub fn new(first: &FirstStep, strata: Strata, settings: &Settings) -> Result<Self, Obstacle> {
         let (width, places) = (first.width(), 0..first.cases.all.len());
         let mut shares: Vec<f64> =
             places.clone().flat_map(|place| first.posterior(place)).copied().collect();
@@ -34,13 +41,20 @@ impl Assigned {
             own.fill(0.0);
             own[modal] = 1.0;
         }
-        let entry = |(place, own)| (0, first.weight(place), first.posterior(place), own);
-        let mut tables =
-            Tables::new((1, width), 0.0, places.zip(shares.chunks_exact(width)).map(entry));
+        let entry = |(place, own): (usize, _)| {
+            (strata.of_row[place], first.weight(place), first.posterior(place), own)
+        };
+        let total: f64 = places.clone().map(|place| first.weight(place)).sum();
+        let pooling = if strata.count > 1 { POOLED_CASES * width as f64 / total } else { 0.0 };
+        let mut tables = Tables::new(
+            (strata.count, width),
+            pooling,
+            places.zip(shares.chunks_exact(width)).map(entry),
+        );
         if let Some(errors) = &settings.errors {
             tables = tables.and_then(|tables| tables.with_errors(errors));
         }
-        Ok(Self { tables: tables.ok_or(Obstacle::Indistinct)?, width, shares })
+        Ok(Self { tables: tables.ok_or(Obstacle::Indistinct)?, width, shares, strata })
     }
 
     pub fn of(&self, place: usize) -> &[f64] {
@@ -64,7 +78,7 @@ impl Assigned {
     }
 
     fn entry<'a>(&'a self, first: &'a FirstStep, place: usize) -> Entry<'a> {
-        (0, first.weight(place), first.posterior(place), self.of(place))
+        (self.strata.of_row[place], first.weight(place), first.posterior(place), self.of(place))
     }
 
     pub fn estimate(
@@ -79,13 +93,16 @@ impl Assigned {
         }
     }
 
-    fn by_weights(
+    /// Beside covariates, the default method takes only the outcomes from this.
+    pub fn by_weights(
         &self,
         first: &FirstStep,
         columns: &Columns,
         settings: &Settings,
     ) -> Result<Estimates, Obstacle> {
-        let mut shares = self.tables.weights(columns.used.iter().map(|&place| (0, self.of(place))));
+        let stratum_of = |row: usize| self.strata.of_row[columns.used[row]];
+        let assignment = |(row, &place): (usize, &usize)| (stratum_of(row), self.of(place));
+        let mut shares = self.tables.weights(columns.used.iter().enumerate().map(assignment));
         // A table that was rounded leaves shares that do not quite sum to 1.
         let totals: Vec<f64> =
             (0..columns.used.len()).map(|row| shares.iter().map(|own| own[row]).sum()).collect();
@@ -94,13 +111,13 @@ impl Assigned {
             .for_each(|own| own.iter_mut().zip(&totals).for_each(|(share, total)| *share /= total));
         let weights: Vec<f64> =
             columns.weights.iter().zip(&totals).map(|(weight, total)| weight * total).collect();
-        let rows = rows_of(&shares, &weights, &columns.basis.columns);
+        let terms =
+            if settings.method == Method::Evidence { 1 } else { columns.basis.columns.len() };
+        let rows = rows_of(&shares, &weights, &columns.basis.columns[..terms]);
         with_weighted_outcomes(columns, settings.has_varying_slopes, |outcomes| {
             let step = Step::fit(&rows, outcomes, columns, first.monitor)?;
-            let slopes = self.tables.weighted_slopes(&step, &weights, |_| 0);
-            self.conclude(first, (&step, columns, settings), &slopes, |row| {
-                vec![(row, totals[row])]
-            })
+            let slopes = self.tables.weighted_slopes(&step, &weights, stratum_of);
+            self.conclude(first, (&step, columns, settings), &slopes, |row| [(row, totals[row])])
         })
     }
 
@@ -148,9 +165,8 @@ impl Assigned {
                 }
             },
         );
-        let rows_of_case = |row: usize| {
-            (row * copies..(row + 1) * copies).map(|at| (at, assignments[at].1)).collect()
-        };
+        let rows_of_case =
+            |row: usize| (row * copies..(row + 1) * copies).map(|at| (at, assignments[at].1));
         self.conclude(
             first,
             (&step, columns, settings),
@@ -161,22 +177,25 @@ impl Assigned {
 
     /// `slopes` are the equations' derivatives in the table's counts. `rows_of_case` gives the step's
     /// rows, with their shares, for one of the model's cases.
-    fn conclude(
+    fn conclude<Rows: IntoIterator<Item = (usize, f64)>>(
         &self,
         first: &FirstStep,
         (step, columns, settings): (&Step, &Columns, &Settings),
         slopes: &[f64],
-        rows_of_case: impl Fn(usize) -> Vec<(usize, f64)> + Sync,
+        rows_of_case: impl Fn(usize) -> Rows + Sync,
     ) -> Result<Estimates, Obstacle> {
         let (size, rows_of_case) = (step.size(), &rows_of_case);
-        let meat = first.covariance_of((size, columns), Dependence::Posteriors, || {
+        let is_stacked = settings.method == Method::Evidence;
+        let dependence = if is_stacked { Dependence::Tables } else { Dependence::Posteriors };
+        let meat = first.covariance_of((size, columns), dependence, || {
             let (mut respond, mut of_row) = (step.responder(), Response::zeros(self.width, size));
             Box::new(move |place, response| {
-                for (row, share) in columns.row(place).map(rows_of_case).unwrap_or_default() {
+                for (row, share) in columns.row(place).into_iter().flat_map(rows_of_case) {
                     respond(row, &mut of_row);
                     add_scaled(&mut response.own, share, &of_row.own);
                 }
                 respond_through(slopes, self.entry(first, place), response, &mut of_row.own);
+                add_scaled(&mut response.own, f64::from(is_stacked), &of_row.own);
             })
         });
         step.estimates(columns, settings.reference, meat)
@@ -184,7 +203,7 @@ impl Assigned {
 
     /// Whether the share of correct assignments differs from the table's with the model's columns.
     pub fn are_errors_unequal(&self, first: &FirstStep, columns: &Columns) -> bool {
-        let strata = Strata::new(first, columns, CHECKED_STRATA);
+        let strata = Strata::along(first, &columns.used, columns.all(), CHECKED_STRATA);
         let design = strata.with(&columns.basis.columns[..1]).columns;
         let rows = rows_of(&first.evidence(&columns.used), &columns.weights, &design);
         let Some((model, local)) = climb(&rows, Outcomes::none(), first.monitor) else {

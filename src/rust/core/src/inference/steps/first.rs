@@ -1,7 +1,7 @@
 //! The fit that later steps build on, and how its uncertainty reaches their estimating equations.
 
 use super::columns::Columns;
-use crate::data::{Cases, cluster_factor};
+use crate::data::{Cases, Data, cluster_factor};
 use crate::inference::scores::{Scorer, Scores, sum_squares};
 use crate::linalg::add_scaled;
 use crate::monitor::Monitor;
@@ -11,6 +11,7 @@ use faer::{Mat, MatRef};
 pub const LEAST_PROBABILITY: f64 = 1e-300;
 
 pub struct FirstStep<'a> {
+    pub data: &'a Data,
     pub cases: &'a Cases,
     pub scores: Scores<'a>,
     /// Of the observed information; `None` to take the fit as known.
@@ -37,6 +38,8 @@ pub enum Dependence {
     /// Through the densities. The two steps' errors are added case by case, which allows for
     /// their correlation.
     Densities,
+    /// Through the posteriors, and likewise case by case.
+    Tables,
     /// Through the posteriors. The two steps' variances are added (Bakk et al. 2014).
     Posteriors,
 }
@@ -45,7 +48,7 @@ struct Shard<'a> {
     respond: Responder<'a>,
     response: Response,
     scorer: Scorer<'a>,
-    contrast: Vec<f64>,
+    unit: Vec<f64>,
     score: Vec<f64>,
     /// The equations' derivatives in the fit's free parameters, by columns of equations.
     derivatives: Vec<f64>,
@@ -100,16 +103,17 @@ impl FirstStep<'_> {
         new_responder: impl Fn() -> Responder<'a> + Sync,
     ) -> Mat<f64> {
         let (width, count) = (self.width(), self.inverse.as_ref().map_or(0, Mat::nrows));
+        let unused = if dependence == Dependence::Densities { self.scores.mixing_count } else { 0 };
         let new_shard = || Shard {
             respond: new_responder(),
             response: Response::zeros(width, size),
             scorer: self.scores.scorer(),
-            contrast: vec![0.0; width],
+            unit: vec![0.0; width],
             score: vec![0.0; count],
             derivatives: vec![0.0; count * size],
         };
         let write = |shard: &mut Shard, place: usize, out: &mut [f64]| {
-            let Shard { respond, response, scorer, contrast, score, derivatives } = shard;
+            let Shard { respond, response, scorer, unit, score, derivatives } = shard;
             response.own.fill(0.0);
             response.slopes.fill(0.0);
             respond(place, response);
@@ -118,14 +122,14 @@ impl FirstStep<'_> {
                 return;
             }
             let case = self.cases.all[place];
-            scorer((case.stored, self.posterior(place)), true, &mut out[size..]);
-            // As the slopes sum to 0, each class's score can be taken against the last's.
-            for (k, slopes) in response.slopes.chunks_exact(size).enumerate().take(width - 1) {
-                contrast.fill(0.0);
-                (contrast[k], contrast[width - 1]) = (case.weight, -case.weight);
-                scorer((case.stored, contrast), dependence == Dependence::Posteriors, score);
+            out[size..].fill(0.0);
+            for (k, slopes) in response.slopes.chunks_exact(size).enumerate() {
+                unit[k] = 1.0;
+                scorer((case.stored, unit), score);
+                unit[k] = 0.0;
+                add_scaled(&mut out[size..], self.posterior(place)[k], score);
                 for (column, &slope) in derivatives.chunks_exact_mut(count).zip(slopes) {
-                    add_scaled(column, slope, score);
+                    add_scaled(&mut column[unused..], case.weight * slope, &score[unused..]);
                 }
             }
         };

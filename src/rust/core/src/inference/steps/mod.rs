@@ -11,6 +11,7 @@ mod evidence;
 mod first;
 mod outcomes;
 mod step;
+mod strata;
 mod tables;
 
 pub use columns::Outcome;
@@ -21,9 +22,11 @@ use crate::data::{Cases, Input};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::spec::Family;
+use assigned::Assigned;
 use columns::Columns;
 use faer::Mat;
 use first::FirstStep;
+use strata::Strata;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
@@ -126,6 +129,7 @@ pub fn relate<F: Family>(
         proportions: &fit.1.proportions,
         covariates: &input.covariates,
         cases: &cases,
+        data: fit.0.data,
         monitor,
     };
     relate_cases(&first, plan)
@@ -133,12 +137,21 @@ pub fn relate<F: Family>(
 
 fn relate_cases(first: &FirstStep, plan: &Plan) -> Result<Related, Obstacle> {
     let settings = plan.settings;
-    let assigned = assigned::Assigned::new(first, settings)?;
+    let assigned = Assigned::new(first, Strata::one(first.cases.all.len()), settings)?;
+    let is_stratified = settings.method == Method::Evidence
+        && plan.outcomes.iter().any(|own| own.level_count == 0 || !plan.covariates.is_empty());
+    let strata = is_stratified.then(|| Strata::by_design(first)).filter(|own| own.count > 1);
+    let stratified = strata.map(|strata| Assigned::new(first, strata, settings)).transpose()?;
     let part = |outcomes: std::ops::Range<usize>| {
         let columns = Columns::new(first.cases, plan, outcomes)?;
         columns.check(first, &assigned)?;
         let estimates = match settings.method {
-            Method::Evidence => evidence::estimate(first, &columns, settings),
+            Method::Evidence => evidence::estimate(
+                first,
+                stratified.as_ref().unwrap_or(&assigned),
+                &columns,
+                settings,
+            ),
             Method::Direct => direct::estimate(first, &assigned, &columns, settings),
             _ => assigned.estimate(first, &columns, settings),
         }?;

@@ -107,9 +107,15 @@ impl<'a> Step<'a> {
         let (mut scorer, mut shares) =
             (scorer(&self.model, &self.mixture, &self.directions), vec![0.0; self.width()]);
         move |row, out| {
-            for (k, out) in out.chunks_exact_mut(self.size()).enumerate() {
+            // Contrasts with the first class cost least.
+            let (first, others) = out.split_at_mut(self.size());
+            shares[0] = 1.0;
+            scorer((row, &shares), first);
+            shares[0] = -1.0;
+            for (k, out) in (1..).zip(others.chunks_exact_mut(self.size())) {
                 shares[k] = 1.0;
-                scorer((row, &shares), true, out);
+                scorer((row, &shares), out);
+                add_scaled(out, 1.0, first);
                 shares[k] = 0.0;
             }
         }

@@ -1,7 +1,7 @@
 //! Tables of the probability of each assignment in each class, one for each stratum of cases.
 
-use super::columns::{Basis, Columns, Scores};
-use super::first::{FirstStep, Response};
+use super::columns::{Columns, Scores};
+use super::first::Response;
 use super::outcomes::Outcomes;
 use super::step::{Step, sum_rows};
 use crate::linalg::{add_scaled, dot};
@@ -196,58 +196,4 @@ pub fn with_weighted_outcomes<T>(
     };
     outcomes.has_evidence = false;
     fit(outcomes)
-}
-
-/// Runs of cases, along the combination of a model's columns that best predicts how certain their
-/// class is. For a lone outcome, that is the outcome. Tied cases stay together.
-pub struct Strata {
-    pub of_row: Vec<usize>,
-    pub count: usize,
-}
-
-impl Strata {
-    pub fn new(first: &FirstStep, columns: &Columns, most: usize) -> Self {
-        let mut index = vec![0.0; columns.used.len()];
-        if !columns.has_covariates && columns.categories.is_empty() {
-            index.clone_from(&columns.scores[0].values);
-        } else {
-            let roots: Vec<f64> = columns.weights.iter().map(|weight| weight.sqrt()).collect();
-            let weigh = |column: Vec<f64>| {
-                column.iter().zip(&roots).map(|(x, root)| x * root).collect::<Vec<_>>()
-            };
-            let certainty = |&place: &usize| dot(first.posterior(place), first.posterior(place));
-            let certainty = weigh(columns.used.iter().map(certainty).collect());
-            for column in Basis::new(columns.all().map(weigh)).columns.iter().skip(1) {
-                add_scaled(&mut index, dot(column, &certainty), column);
-            }
-            // Rounding must not part tied cases.
-            index
-                .iter_mut()
-                .zip(&roots)
-                .for_each(|(value, root)| *value = f64::from((*value / root) as f32));
-        }
-        let mut sorted: Vec<(f64, f64)> =
-            index.iter().copied().zip(columns.weights.iter().copied()).collect();
-        sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut ends, mut total) = (Vec::new(), 0.0);
-        for tied in sorted.chunk_by(|a, b| a.0 == b.0) {
-            total += tied.iter().map(|case| case.1).sum::<f64>();
-            ends.push((total, tied[0].0));
-        }
-        ends.pop();
-        let nearest = |cut: usize| {
-            let distance = |end: &&(f64, f64)| (end.0 - total * cut as f64 / most as f64).abs();
-            ends.iter().min_by(|a, b| distance(a).total_cmp(&distance(b))).map(|end| end.1)
-        };
-        let mut cuts: Vec<f64> = (1..most).filter_map(nearest).collect();
-        cuts.dedup();
-        let of_row = index.iter().map(|value| cuts.partition_point(|cut| cut < value)).collect();
-        Self { of_row, count: cuts.len() + 1 }
-    }
-
-    /// A basis for `covariates` and the strata.
-    pub fn with(&self, covariates: &[Vec<f64>]) -> Basis {
-        let dummy = |stratum| self.of_row.iter().map(|&own| f64::from(own == stratum)).collect();
-        Basis::new(covariates.iter().cloned().chain((1..self.count).map(dummy)))
-    }
 }
