@@ -18,7 +18,7 @@ local_plan <- function(..., caller = parent.frame()) {
   future::plan(...)
 }
 
-# Runs an analysis in the engine, and again through R's own fit, coef() and vcov().
+# Runs an analysis in the engine, and again with a sample and a fit that R makes.
 expect_engine_matches_r <- function(population, fit, ..., n = 300) {
   arguments <- list(...)
   analyses <- list(engine = analysis_model(fit, ...), r = function(data) do.call(fit, c(list(data = data), arguments)))
@@ -50,4 +50,10 @@ bare_study <- function(checkpoint, replications = 2, ...) {
   population <- population_model(list(means = outer(c(a = 1, b = 1, c = 1), c(0, 3))), rounding = 1)
   analysis <- analysis_model(fit_mixture, classes = 2, ...)
   run_study(population, analysis, list(n = 100), replications, checkpoint = checkpoint, seed = 1)
+}
+
+# With a third step that names no method, of which fixtures/checkpoint-steps has a piece from version 0.1.1.
+steps_study <- function(checkpoint, replications = 2, ...) {
+  analysis <- profiles(classes = 2, three_step = list(covariates = ~x, ...))
+  run_study(apart(logits = c(x = 1)), analysis, list(n = 150), replications, checkpoint = checkpoint, seed = 1)
 }

@@ -124,3 +124,36 @@ test_that("a checkpoint from before the default was \"auto\" stays normal, howev
   expect_equal(loglik(folder, 4), normal, tolerance = 1e-6)
   expect_true(all(abs(loglik(withr::local_tempdir(), 4) - normal) > 0.01))
 })
+
+test_that("a checkpoint from before the third step's default changed keeps its method, however often it resumes", {
+  skip_if_not(R.version$arch == "x86_64" && R.version$os == "linux-gnu")
+  folder <- withr::local_tempdir()
+  file.copy(dir(test_path("fixtures", "checkpoint-steps"), full.names = TRUE), folder)
+  slopes <- function(...) suppressMessages(steps_study(...))$replications$estimate[, "logit[x, 1]"]
+  classic <- slopes(NULL, 4, method = "ML")
+  expect_equal(slopes(folder, 3), classic[1:3], tolerance = 1e-4)
+  unlink(dir(folder, "piece-1-1", full.names = TRUE))
+  expect_equal(slopes(folder, 4), classic, tolerance = 1e-4)
+  expect_gt(mean(abs(slopes(NULL, 4) - classic)), 0.01)
+})
+
+test_that("a checkpoint of the format that was never released is refused, and left alone", {
+  folder <- withr::local_tempdir()
+  saveRDS(list(format_version = 1L, bytes = raw()), file.path(folder, "latentmix-piece-1-1.rds"))
+  expect_failure_of(fixture_study(folder), "checkpoint", "before the first release")
+  expect_length(dir(folder), 1)
+})
+
+test_that("a checkpoint knows its study by what it specifies, not by how that was typed or stored", {
+  hash <- function(population, analysis) design_hash(new_cell(list(n = 50), "", population, NULL, analysis, NULL))
+  typed <- hash(apart(2), analysis_model(fit_mixture, classes = 1:2, model = "EEI"))
+  stored <- apart(2 + 1e-14)
+  stored$problem$columns <- lapply(stored$problem$columns, rev)
+  expect_identical(hash(stored, analysis_model(fit_mixture, model = "EEI", classes = c(1, 2))), typed)
+  others <- c(
+    hash(apart(2.001), profiles(classes = 1:2)), hash(apart(2, missing = 0.1), profiles(classes = 1:2)),
+    hash(apart(2, rounding = 1), profiles(classes = 1:2)), hash(apart(2), profiles(classes = 1:3)),
+    hash(apart(2, logits = c(x = 0)), profiles(classes = 1:2)), hash(apart(2), profiles(classes = 1:2, se = "outer"))
+  )
+  expect_false(anyDuplicated(c(typed, others)) > 0)
+})

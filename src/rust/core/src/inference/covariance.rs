@@ -101,8 +101,9 @@ impl<'a, F: Family> Information<'a, F> {
                 class
             };
             let steps = moving.iter().flat_map(|&a| [(a, -STEP), (a, STEP)]);
-            let variants: Vec<_> =
+            let mut variants: Vec<_> =
                 [classes[k].clone()].into_iter().chain(steps.flat_map(variant)).collect();
+            component.snap(&mut variants[0]);
             (component.report(&variants).unwrap_or_default(), moving)
         };
         let by_class: Vec<_> = (0..classes.len()).into_par_iter().map(of_class).collect();

@@ -26,7 +26,7 @@ pub struct Scores<'a> {
     /// The structure's directions, which come first.
     pub mixing_count: usize,
     posteriors: Vec<f64>,
-    new_scorer: Box<dyn Fn() -> Scorer<'a> + Sync + 'a>,
+    new_scorer: Box<dyn Fn() -> Scorer<'a> + Send + Sync + 'a>,
 }
 
 impl<'a> Scores<'a> {

@@ -6,9 +6,13 @@ use crate::inference::scores::{Scorer, Scores, sum_squares};
 use crate::linalg::add_scaled;
 use crate::monitor::Monitor;
 use faer::{Mat, MatRef};
+use rayon::prelude::*;
 
 /// A posterior below this is as good as 0, and keeps a finite logarithm.
 pub const LEAST_PROBABILITY: f64 = 1e-300;
+
+/// Fewer cases than this are not worth a thread.
+const LEAST_SHARED: usize = 8192;
 
 pub struct FirstStep<'a> {
     pub data: &'a Data,
@@ -90,7 +94,7 @@ impl FirstStep<'_> {
         let of_class = |(k, proportion): (usize, &f64)| {
             let ratio =
                 |&place: &usize| self.posterior(place)[k].max(LEAST_PROBABILITY) / proportion;
-            places.iter().map(|place| ratio(place).ln()).collect()
+            places.par_iter().with_min_len(LEAST_SHARED).map(|place| ratio(place).ln()).collect()
         };
         self.proportions.iter().enumerate().map(of_class).collect()
     }

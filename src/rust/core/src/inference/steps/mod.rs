@@ -117,14 +117,16 @@ pub fn relate<F: Family>(
     plan: &Plan,
     monitor: &Monitor,
 ) -> Result<Related, Obstacle> {
-    let cases = Cases::new(fit.0.data, input);
     let information = super::Information::new(fit.0, fit.1)?;
-    let inverse = plan
-        .settings
-        .is_corrected
-        .then(|| information.inverse(super::Errors::Robust, &cases, monitor));
+    let cases = Cases::new(fit.0.data, input);
+    let invert = || information.inverse(super::Errors::Robust, &cases, monitor);
+    // Reading the columns takes one thread, and the information takes the others.
+    let (inverse, (scores, columns)) = rayon::join(
+        || plan.settings.is_corrected.then(invert),
+        || (information.scores(monitor), read_models(&cases, plan)),
+    );
     let first = FirstStep {
-        scores: information.scores(monitor)?,
+        scores: scores?,
         inverse: inverse.transpose()?.map(|found| found.inverse),
         proportions: &fit.1.proportions,
         covariates: &input.covariates,
@@ -132,28 +134,35 @@ pub fn relate<F: Family>(
         data: fit.0.data,
         monitor,
     };
-    relate_cases(&first, plan)
+    relate_cases(&first, &columns?, plan)
 }
 
-fn relate_cases(first: &FirstStep, plan: &Plan) -> Result<Related, Obstacle> {
+fn read_models<'a>(cases: &Cases, plan: &'a Plan) -> Result<Vec<Columns<'a>>, Obstacle> {
+    let count = plan.outcomes.len();
+    match plan.covariates.is_empty() {
+        true => (0..count).map(|at| Columns::new(cases, plan, at..at + 1)).collect(),
+        false => Ok(vec![Columns::new(cases, plan, 0..count)?]),
+    }
+}
+
+fn relate_cases(first: &FirstStep, models: &[Columns], plan: &Plan) -> Result<Related, Obstacle> {
     let settings = plan.settings;
     let assigned = Assigned::new(first, Strata::one(first.cases.all.len()), settings)?;
     let is_stratified = settings.method == Method::Evidence
         && plan.outcomes.iter().any(|own| own.level_count == 0 || !plan.covariates.is_empty());
     let strata = is_stratified.then(|| Strata::by_design(first)).filter(|own| own.count > 1);
     let stratified = strata.map(|strata| Assigned::new(first, strata, settings)).transpose()?;
-    let part = |outcomes: std::ops::Range<usize>| {
-        let columns = Columns::new(first.cases, plan, outcomes)?;
+    let part = |columns: &Columns| {
         columns.check(first, &assigned)?;
         let estimates = match settings.method {
             Method::Evidence => evidence::estimate(
                 first,
                 stratified.as_ref().unwrap_or(&assigned),
-                &columns,
+                columns,
                 settings,
             ),
-            Method::Direct => direct::estimate(first, &assigned, &columns, settings),
-            _ => assigned.estimate(first, &columns, settings),
+            Method::Direct => direct::estimate(first, &assigned, columns, settings),
+            _ => assigned.estimate(first, columns, settings),
         }?;
         let has_one_table = matches!(settings.method, Method::MaximumLikelihood | Method::Weighted);
         Ok(Part {
@@ -161,15 +170,10 @@ fn relate_cases(first: &FirstStep, plan: &Plan) -> Result<Related, Obstacle> {
             inputs: columns.used.iter().map(|&place| first.cases.all[place].input).collect(),
             class_sizes: assigned.sizes(columns.used.iter().copied(), first.cases),
             cluster_count: columns.cluster_count(first.cases),
-            has_unequal_errors: has_one_table && assigned.are_errors_unequal(first, &columns),
+            has_unequal_errors: has_one_table && assigned.are_errors_unequal(first, columns),
         })
     };
-    let parts = match plan.covariates.is_empty() {
-        true => {
-            (0..plan.outcomes.len()).map(|at| part(at..at + 1)).collect::<Result<_, Obstacle>>()?
-        }
-        false => vec![part(0..plan.outcomes.len())?],
-    };
+    let parts = models.iter().map(part).collect::<Result<_, Obstacle>>()?;
     Ok(Related { errors: assigned.table(), case_count: first.cases.all.len(), parts })
 }
 
