@@ -13,7 +13,12 @@
 //! | [`em`] | The accelerated, monotone EM driver |
 //! | [`search`] | Starts, the grid of models and class counts, canonical class order |
 //! | [`inference`] | Covariance of the estimates, criteria, tests and later steps |
-//! | [`replicate`] | Simulate, refit, keep a row |
+//! | [`replicate`] | Simulate, refit, keep a row: the sampler, bootstraps and studies |
+//! | [`diagnostics`] | What data can determine, and what a fit leaves unexplained |
+//! | [`monte_carlo`] | Summaries of a study's replications |
+//! | [`agreement`], [`imputation`] | Agreement of partitions; draws of missing values |
+//! | [`simd`], [`linalg`] | Vector kernels and small matrices |
+//! | [`random`], [`monitor`] | Random streams; progress and cancellation |
 
 pub mod agreement;
 pub mod component;
