@@ -87,7 +87,8 @@ cross_variable <- function(fit, name, groups, likelihoods, modal) {
     )),
     test = new_frame(list(
       variable = name, statistic = crossed$statistic, df = crossed$df,
-      p.value = stats::pchisq(crossed$statistic, crossed$df, lower.tail = FALSE), used = sum(is_used), left_out = left_out
+      p.value = stats::pchisq(crossed$statistic, crossed$df, lower.tail = FALSE),
+      used = sum(is_used), left_out = left_out
     )),
     notes = c(
       spelling_note(levels(groups), name),

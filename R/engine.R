@@ -1,7 +1,5 @@
 # The one door to the Rust engine. `src/rust/src/lib.rs` lists the tasks.
 call_engine <- function(task, request, threads = NULL, activity = "Fitting") {
-  # A study listens for what a fitting function asks, to ask it again of other samples.
-  signalCondition(structure(list(task = task, request = request), class = c("latentmix_request", "condition")))
   request$threads <- check_threads(threads)
   watcher <- new_watcher(activity)
   on.exit(watcher$close())

@@ -21,6 +21,8 @@ family_defaults <- function() {
   list(
     # Whether the classes are known groups, and whether the search also chooses terms of a shape.
     has_groups = FALSE, has_shape = FALSE,
+    # An S3 class for its fits, before "latentmix_fit".
+    subclass = NULL,
     # Whether the family is one of the bare call's, whose classes need enough rows for their parameters.
     needs_support = FALSE,
     # Checks and completes a problem once its usable rows and class counts are known.
@@ -33,7 +35,7 @@ family_defaults <- function() {
     model_codes = function(model, fit) model,
     # A candidate's status if it converged but should not be called "ok".
     caveat = function(candidate, problem) NULL,
-    # `parameters` with `means` and `covariances`, unless the engine gives them.
+    # `parameters` with the `means` and `covariances` of their packed `values`, if the family has those.
     moments = function(parameters, problem) parameters,
     # Changes the engine's description of the classes' parameters: see parameter-table.R.
     slots = function(slots, fit) slots,

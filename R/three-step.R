@@ -6,8 +6,9 @@
 #'
 #' The default uses each row's own evidence, so it holds where some rows are classified better than
 #' others, as with missing values or speakers with more or fewer rows. Covariates and categorical outcomes
-#' are fitted by two-step maximum likelihood (Bakk and Kuha 2018). Continuous outcomes need no
-#' distribution: they get BCH weights, from a table of errors for each group of similar rows.
+#' are fitted by two-step maximum likelihood (Bakk and Kuha 2018). Continuous outcomes, and all outcomes
+#' beside covariates, need no distribution: they get BCH weights, from a table of errors for each group
+#' of rows of which about as much was observed.
 #'
 #' With both `covariates` and `distal`, one model regresses class on the covariates, and each outcome
 #' on them within class, so that the classes are compared with the covariates held constant.

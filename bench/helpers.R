@@ -29,13 +29,13 @@ simulated_set <- function(rows, variables, classes) {
 }
 
 # Evaluates `code` in a new process that attaches `package` and nothing else of ours.
-in_process <- function(package, code, values = list(), timeout = Inf) {
+in_process <- function(package, code, values = list(), timeout = Inf, libraries = .libPaths()) {
   run <- function(package, code, values) {
     suppressMessages(library(package, character.only = TRUE))
     set.seed(1)
     eval(code, list2env(values, parent = globalenv()))
   }
-  callr::r(run, list(package, code, values), timeout = timeout)
+  callr::r(run, list(package, code, values), libraries, timeout = timeout)
 }
 
 print_table <- function(table) {

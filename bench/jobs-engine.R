@@ -11,7 +11,8 @@ iteration_job <- function(name, x, classes, ours, peers) {
       problem <- list(columns = as.list(as.data.frame(x)))
       control <- latentmix:::em_control(0, ours, accelerate_below = 0)
       start <- list(classes = ncol(z), memberships = z)
-      latentmix:::call_engine("climb", c(problem, start, models = "VVV", control = list(control)), 1)$candidates[[1]]$iterations
+      request <- c(problem, start, list(models = "VVV", control = control))
+      latentmix:::call_engine("climb", request, 1)$candidates[[1]]$iterations
     },
     abs(attr(me(x, "VVV", z, control = emControl(tol = 0, itmax = peers)), "info")[[1]])
   )

@@ -10,7 +10,8 @@ iterations <- function(x, start) {
   problem <- list(columns = as.list(as.data.frame(x)))
   control <- latentmix:::em_control(0, 2000, accelerate_below = 0)
   start <- list(classes = 3L, parameters = start)
-  latentmix:::call_engine("climb", c(problem, start, models = "VVV", control = list(control)), 1)$candidates[[1]]$iterations
+  request <- c(problem, start, list(models = "VVV", control = control))
+  latentmix:::call_engine("climb", request, 1)$candidates[[1]]$iterations
 }
 
 openmx_fit <- function(x, start) {

@@ -8,7 +8,8 @@ iteration <- quote({
   seconds <- function(iterations) {
     control <- latentmix:::em_control(0, iterations, accelerate_below = 0)
     problem <- list(columns = as.list(as.data.frame(x)))
-    system.time(latentmix:::call_engine("climb", c(problem, start, models = "VVV", control = list(control)), threads))[["elapsed"]]
+    request <- c(problem, start, list(models = "VVV", control = control))
+    system.time(latentmix:::call_engine("climb", request, threads))[["elapsed"]]
   }
   stats::median(replicate(3, seconds(700) - seconds(100))) / 600
 })

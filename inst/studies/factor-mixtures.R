@@ -38,7 +38,7 @@ fmm <- function(model, ...) {
 
 analyses <- function(d, logit, proportion, loadings, direct) {
   # Step one alone chooses the classes, and the paper looks at step three only where d is 2.
-  third <- if (d == 2) list(covariates = ~x, se = "fixed")
+  third <- if (d == 2) list(covariates = ~x, method = "ML", se = "fixed")
   with_direct <- c(measurement, sprintf("f%d ~ x", 1:3))
   is_in_study_2_or_3 <- d != 1.5 && logit > 0 && proportion == 0.5 && loadings == "strong"
   c(

@@ -43,8 +43,8 @@ struct Shard<C: Component> {
 
 /// What lies between the two sweeps.
 struct Links {
-    /// `[row][class]`: log-densities, and then posteriors.
-    values: Vec<f64>,
+    /// `[class][row]`: log-densities, and then posteriors.
+    values: Vec<Vec<f64>>,
     cases: Tally,
 }
 
@@ -75,7 +75,7 @@ impl<'a, C: Component> Pass<'a, C> {
         // A power of two divides evenly among the usual numbers of threads.
         let shard_count = 1 << worthwhile.min(possible).clamp(1, MOST_SHARDS).ilog2();
         let links = structure.links_rows().then(|| Links {
-            values: vec![0.0; data.row_count() * width],
+            values: vec![vec![0.0; data.row_count()]; width],
             cases: structure.tally(data.classified(), width),
         });
         let kept = if links.is_some() { MOST_KEPT_BLOCKS / shard_count } else { 1 };
@@ -115,13 +115,11 @@ impl<'a, C: Component> Pass<'a, C> {
     /// The first sweep, if there is one.
     fn link(&mut self) {
         let Self { model, work, monitor, shards, links: Some(links) } = self else { return };
-        let (kernel, width) = (Kernel { model, work, monitor }, links.cases.sizes.len());
-        let (mut rest, mut parts) = (links.values.as_mut_slice(), Vec::new());
+        let (kernel, mut parts) = (Kernel { model, work, monitor }, Vec::new());
+        let mut rest: Vec<&mut [f64]> = links.values.iter_mut().map(Vec::as_mut_slice).collect();
         for shard in shards {
             let rows: usize = shard.blocks.clone().map(|at| model.data.block(at).rows.len()).sum();
-            let own;
-            (own, rest) = rest.split_at_mut(rows * width);
-            parts.push((shard, own));
+            parts.push((shard, Vec::from_iter(rest.iter_mut().map(|rest| take_first(rest, rows)))));
         }
         in_parallel(&mut parts, |(shard, values)| kernel.write_densities(shard, values));
         model.structure.link(&mut links.values, &mut links.cases);
@@ -164,10 +162,10 @@ impl<'a, C: Component> Pass<'a, C> {
             model.structure.classify(&block, &mut shard.tally);
             for (at, row) in block.rows.clone().enumerate() {
                 own.iter_mut().zip(shard.tally.table.row(at)).for_each(|(out, p)| *out = p);
-                let posterior =
-                    links.as_ref().map_or(&own[..], |links| &links.values[row * width..][..width]);
+                let linked = links.iter().flat_map(|links| &links.values);
+                own.iter_mut().zip(linked).for_each(|(out, class)| *out = class[row]);
                 let log_likelihood = shard.tally.row_log_likelihood(at);
-                visit(RowPosterior { row, posterior, log_likelihood });
+                visit(RowPosterior { row, posterior: &own, log_likelihood });
             }
         }
         Ok(())
@@ -183,6 +181,12 @@ impl<'a, C: Component> Pass<'a, C> {
         })?;
         Ok(posteriors)
     }
+}
+
+fn take_first<'a>(values: &mut &'a mut [f64], count: usize) -> &'a mut [f64] {
+    let first;
+    (first, *values) = std::mem::take(values).split_at_mut(count);
+    first
 }
 
 /// A lone task stays on this thread.
@@ -207,25 +211,13 @@ impl<C: Component> Kernel<'_, C> {
         self.model.data.arch().dispatch(Densities { kernel: self, shard, block, kept });
     }
 
-    fn write_densities(&self, shard: &mut Shard<C>, mut out: &mut [f64]) {
+    fn write_densities(&self, shard: &mut Shard<C>, out: &mut [&mut [f64]]) {
         let blocks = shard.blocks.clone().take_while(|_| !self.monitor.is_cancelled());
         for (place, index) in blocks.enumerate() {
-            let own;
             let block = self.model.data.block(index);
             self.log_densities(&block, shard, place.min(shard.scratches.len() - 1));
-            (own, out) = out.split_at_mut(block.rows.len() * shard.tally.sizes.len());
-            shard.tally.table.read_rows(own);
-        }
-    }
-
-    /// Fills the table with a block's rows of `posteriors`, times their weights.
-    fn write_shares(&self, block: &Block, posteriors: &[f64], tally: &mut Tally) {
-        let width = tally.sizes.len();
-        tally.table.first_rows_mut(block.padded_rows).fill(0.0);
-        for (at, row) in block.rows.clone().enumerate() {
-            let weight = block.weights.map_or(1.0, |weights| weights[at]);
-            let shares = tally.table.row_mut(at).zip(&posteriors[row * width..]);
-            shares.for_each(|(out, posterior)| *out = weight * posterior);
+            let own = out.iter_mut().map(|rest| take_first(rest, block.rows.len()));
+            own.enumerate().for_each(|(k, own)| shard.tally.table.read_column(k, own));
         }
     }
 }
@@ -233,7 +225,7 @@ impl<C: Component> Kernel<'_, C> {
 struct Gather<'a, C: Component> {
     kernel: &'a Kernel<'a, C>,
     /// From a first sweep.
-    posteriors: Option<&'a [f64]>,
+    posteriors: Option<&'a [Vec<f64>]>,
     shard: &'a mut Shard<C>,
 }
 
@@ -256,7 +248,9 @@ impl<C: Component> WithSimd for Gather<'_, C> {
             }
             let Shard { tally, scratches, sums, .. } = &mut *shard;
             if let Some(posteriors) = posteriors {
-                kernel.write_shares(&block, posteriors, tally);
+                for (k, class) in posteriors.iter().enumerate() {
+                    tally.table.write_column(k, &class[block.rows.clone()], block.weights);
+                }
                 tally.count(simd, &block);
             } else {
                 kernel.model.structure.classify(&block, tally);

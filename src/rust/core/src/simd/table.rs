@@ -47,25 +47,29 @@ impl Table {
         (0..self.columns).map(move |column| values[first + column * self.tile_rows])
     }
 
+    /// Fills a column's first rows with `values`, times any `weights`, and the rest of their last
+    /// tile with zeros.
     #[inline]
-    pub fn row_mut(&mut self, row: usize) -> impl Iterator<Item = &mut f64> {
-        let first = self.position(row, 0);
-        let values: &mut [f64] = bytemuck::cast_slice_mut(&mut self.lines);
-        values[first..].iter_mut().step_by(self.tile_rows).take(self.columns)
-    }
-
-    /// Fills the first rows from `[row][column]`.
-    pub fn write_rows(&mut self, values: &[f64]) {
-        for (row, values) in values.chunks_exact(self.columns).enumerate() {
-            self.row_mut(row).zip(values).for_each(|(out, &value)| *out = value);
+    pub fn write_column(&mut self, column: usize, values: &[f64], weights: Option<&[f64]>) {
+        let (lanes, stored) = (self.tile_rows, bytemuck::cast_slice_mut::<_, f64>(&mut self.lines));
+        let tiles = stored[column * lanes..].chunks_mut(self.columns * lanes);
+        for (first, (tile, values)) in (0..).step_by(lanes).zip(tiles.zip(values.chunks(lanes))) {
+            let (own, padding) = tile[..lanes].split_at_mut(values.len());
+            own.copy_from_slice(values);
+            padding.iter_mut().for_each(|value| *value = 0.0);
+            let weights = weights.map_or(&[][..], |weights| &weights[first..]);
+            own.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
         }
     }
 
-    /// Copies the first rows to `[row][column]`.
-    pub fn read_rows(&self, out: &mut [f64]) {
-        for (row, out) in out.chunks_exact_mut(self.columns).enumerate() {
-            out.iter_mut().zip(self.row(row)).for_each(|(out, value)| *out = value);
-        }
+    /// Copies a column's first rows.
+    #[inline]
+    pub fn read_column(&self, column: usize, out: &mut [f64]) {
+        let (lanes, stored) = (self.tile_rows, bytemuck::cast_slice::<_, f64>(&self.lines));
+        let tiles = stored[column * lanes..].chunks(self.columns * lanes);
+        out.chunks_mut(lanes)
+            .zip(tiles)
+            .for_each(|(out, tile)| out.copy_from_slice(&tile[..out.len()]));
     }
 
     /// The storage of a range of rows, which must be whole tiles.

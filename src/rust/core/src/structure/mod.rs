@@ -53,8 +53,8 @@ pub trait Structure: Send + Sync {
         false
     }
 
-    /// Replaces all rows' log-densities, `[row][class]`, by their posteriors, and tallies the cases.
-    fn link(&self, _values: &mut [f64], _tally: &mut Tally) {}
+    /// Replaces all rows' log-densities, `[class][row]`, by their posteriors, and tallies the cases.
+    fn link(&self, _values: &mut [Vec<f64>], _tally: &mut Tally) {}
 
     /// The M-step after a pass at `current`, in which it may update what the pass implies.
     fn maximize(&self, tally: &Tally, current: MixingMut, next: MixingMut);

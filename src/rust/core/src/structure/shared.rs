@@ -3,7 +3,6 @@
 use super::{Mixing, MixingMut, Structure, Tally};
 use crate::component::Tangent;
 use crate::data::{Block, Data, Grouping};
-use crate::linalg::add_scaled;
 
 pub struct SharedByUnit<'a> {
     pub grouping: &'a Grouping,
@@ -16,26 +15,27 @@ impl Structure for SharedByUnit<'_> {
         true
     }
 
-    fn link(&self, values: &mut [f64], tally: &mut Tally) {
-        let (Grouping { units, unit_of_row, repeats, .. }, width) =
-            (self.grouping, tally.sizes.len());
-        let mut by_unit = vec![0.0; units.row_count() * width];
-        for ((row, &unit), &repeats) in values.chunks_exact(width).zip(unit_of_row).zip(repeats) {
-            add_scaled(&mut by_unit[unit as usize * width..][..width], repeats, row);
-        }
+    fn link(&self, values: &mut [Vec<f64>], tally: &mut Tally) {
+        let Grouping { units, unit_of_row, repeats, rows, .. } = self.grouping;
+        let sum_by_unit = |values: &Vec<f64>| {
+            let term = |&row: &u32| repeats[row as usize] * values[row as usize];
+            rows.iter().map(|own| own.iter().map(term).sum()).collect()
+        };
+        let mut by_unit: Vec<Vec<f64>> = values.iter().map(sum_by_unit).collect();
         for block in (0..units.block_count()).map(|index| units.block(index)) {
-            let own = &mut by_unit[block.rows.start * width..block.rows.end * width];
-            tally.table.write_rows(own);
+            for (k, sums) in by_unit.iter().enumerate() {
+                tally.table.write_column(k, &sums[block.rows.clone()], None);
+            }
             self.of_cases.classify(&block, tally);
-            tally.table.read_rows(own);
-            for (shares, unit) in own.chunks_exact_mut(width).zip(block.rows.clone()) {
-                let weight = units.weight(unit).max(f64::MIN_POSITIVE);
-                shares.iter_mut().for_each(|share| *share /= weight);
+            for (k, shares) in by_unit.iter_mut().enumerate() {
+                let shares = &mut shares[block.rows.clone()];
+                tally.table.read_column(k, shares);
+                let pairs = shares.iter_mut().zip(block.weights.unwrap_or_default());
+                pairs.for_each(|(share, weight)| *share /= weight.max(f64::MIN_POSITIVE));
             }
         }
-        for (row, &unit) in values.chunks_exact_mut(width).zip(unit_of_row) {
-            let posterior = &by_unit[unit as usize * width..];
-            row.iter_mut().zip(posterior).for_each(|(out, &share)| *out = share);
+        for (rows, shares) in values.iter_mut().zip(&by_unit) {
+            rows.iter_mut().zip(unit_of_row).for_each(|(out, &unit)| *out = shares[unit as usize]);
         }
     }
 
