@@ -20,7 +20,8 @@ analysis_model(
 \item{...}{Its arguments, by name, other than \code{data}, \code{seed} and \code{threads}.}
 
 \item{three_step}{A formula of covariates, or a list of arguments for \code{\link[=three_step]{three_step()}}, to run
-after the fit. Its estimates are named as in \code{logit[x, 1]}, or for outcomes \code{distal[y, 1]}.}
+after the fit. Its estimates are named as in \code{logit[x, 1]}, for outcomes \code{distal[y, 1]}, and for
+outcomes with covariates \code{distal[y ~ x, 1]}.}
 
 \item{bootstrap}{The number of replicates with which \code{\link[=boot_lrt]{boot_lrt()}} also chooses a class count:
 classes are added for as long as the test rejects. It needs a single \code{model}, or the \link{auto_family}.}

@@ -25,13 +25,14 @@ three_step(
 \item{distal}{The names of outcome columns. Numbers are continuous;
 factors, text and logical values are categorical.}
 
-\item{method}{\code{"ML"} or \code{"BCH"}. The default is ML for covariates and BCH for outcomes, where
-ML assumes that a continuous outcome is normal within classes. \code{"DIF"} is ML with Vermunt and
+\item{method}{\code{"evidence"}, the default; or \code{"ML"} (Vermunt 2010) or \code{"BCH"}, as in Mplus. Those assign rows
+to classes and take one table of errors for all rows, with a warning where that visibly fails. ML
+assumes that a continuous outcome is normal within classes. \code{"DIF"} is ML with Vermunt and
 Magidson's (2021) correction for covariates that also act on factors or items: \code{fit} then has those
 as direct effects and as its \code{covariates}, and the errors of assignment depend on them.}
 
 \item{assignment}{\code{"modal"} puts each row in its most probable class; \code{"proportional"} spreads
-it by its posterior.}
+it by its posterior. If you give it without a \code{method}, that is ML for covariates and BCH for outcomes.}
 
 \item{se}{\code{"corrected"} adds the uncertainty of the fit's own estimates (Bakk, Oberski and
 Vermunt 2014). \code{"fixed"} takes the classification errors as known, as Mplus does.}
@@ -54,12 +55,17 @@ each term across all classes (\code{overall}) and for each pair (\code{pairwise}
 number), and the table of \code{classification} probabilities by true class.
 }
 \description{
-The classes stay as \code{fit} found them. Rows are assigned to classes, and the assignments are
-related to other columns of the fit's data with a correction for the errors of assignment
-(Vermunt 2010). Rows that lack a covariate or the outcome are left out of that last step only.
-The fit's \code{weights} and \code{cluster} apply.
+The classes stay as \code{fit} found them, and are related to other columns of the fit's data with an
+allowance for the uncertainty of each row's class. Rows that lack a covariate or the outcome are left
+out of that last step only. The fit's \code{weights}, \code{unit} and \code{cluster} apply.
 }
 \details{
+The default uses each row's own evidence, so it holds where some rows are classified better than
+others, as with missing values or speakers with more or fewer rows. Covariates and categorical outcomes
+are fitted by two-step maximum likelihood (Bakk and Kuha 2018). Continuous outcomes, and all outcomes
+beside covariates, need no distribution: they get BCH weights, from a table of errors for each group
+of rows of which about as much was observed.
+
 With both \code{covariates} and \code{distal}, one model regresses class on the covariates, and each outcome
 on them within class, so that the classes are compared with the covariates held constant.
 Continuous outcomes are jointly normal, with residual variances that vary by class and residual
