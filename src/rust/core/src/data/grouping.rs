@@ -12,7 +12,7 @@ pub struct Grouping {
     pub unit_of_row: Vec<u32>,
     pub repeats: Vec<f64>,
     /// Each unit's stored rows, and the rows that they stand for.
-    pub rows: Vec<Vec<u32>>,
+    rows: Vec<Vec<u32>>,
     lengths: Vec<f64>,
 }
 

@@ -16,10 +16,13 @@ impl Structure for SharedByUnit<'_> {
     }
 
     fn link(&self, values: &mut [Vec<f64>], tally: &mut Tally) {
-        let Grouping { units, unit_of_row, repeats, rows, .. } = self.grouping;
-        let sum_by_unit = |values: &Vec<f64>| {
-            let term = |&row: &u32| repeats[row as usize] * values[row as usize];
-            rows.iter().map(|own| own.iter().map(term).sum()).collect()
+        let Grouping { units, unit_of_row, repeats, .. } = self.grouping;
+        let sum_by_unit = |rows: &Vec<f64>| {
+            let mut sums = vec![0.0; units.row_count()];
+            for ((value, &unit), repeats) in rows.iter().zip(unit_of_row).zip(repeats) {
+                sums[unit as usize] += repeats * value;
+            }
+            sums
         };
         let mut by_unit: Vec<Vec<f64>> = values.iter().map(sum_by_unit).collect();
         for block in (0..units.block_count()).map(|index| units.block(index)) {
