@@ -2,7 +2,8 @@
 #'
 #' A likelihood ratio test between fits of the same rows with the same number of classes, each of
 #' which lifts constraints of the one before or adds covariates. The robust test is scaled as by
-#' Satorra and Bentler (2001), like Mplus's for MLR.
+#' Satorra and Bentler (2001), like Mplus's for MLR. With few units or clusters it is referred to an F
+#' distribution, and added terms are scaled by their own design effect (Rao and Scott 1984).
 #'
 #' Between class counts the ratio is not chi-square: use [boot_lrt()] or [lmr_test()].
 #'
@@ -25,8 +26,15 @@ anova.latentmix_fit <- function(object, ..., type = c("robust", "observed")) {
   fits <- fits[order(npar)]
   npar <- sort(npar)
   Map(check_nested, fits[-length(fits)], fits[-1])
-  scaling <- vapply(fits, function(fit) if (type == "robust") fit_covariance(fit)$scaling else 1, 0)
+  robust <- if (type == "robust") lapply(fits, fit_covariance)
+  scaling <- if (is.null(robust)) rep(1, length(fits)) else field(robust, "scaling")
   correction <- diff(npar * scaling) / diff(npar)
+  degrees <- rep(Inf, length(fits))
+  for (at in seq_along(robust)[-1]) {
+    few <- few_sets_test(fits[[at - 1]], fits[[at]], robust[[at]])
+    correction[at - 1] <- few$correction %||% correction[at - 1]
+    degrees[at] <- few$degrees
+  }
   if (any(correction <= 0)) {
     fail("data", "The robust test's scaling factor is not positive, as can happen in small samples.")
   }
@@ -35,9 +43,26 @@ anova.latentmix_fit <- function(object, ..., type = c("robust", "observed")) {
   df <- c(NA, diff(npar))
   table <- new_frame(list(
     model = field(fits, "model", ""), classes = field(fits, "classes", 0L), loglik = loglik, npar = npar,
-    scaling = scaling, statistic = statistic, df = df, p_value = stats::pchisq(statistic, df, lower.tail = FALSE)
+    scaling = scaling, statistic = statistic, df = df,
+    p_value = stats::pf(statistic / df, df, degrees, lower.tail = FALSE)
   ))
   as_result_table(table, "Likelihood ratio tests")
+}
+
+# The scaling is estimated from the units or clusters that bear on the added parameters. With few of those,
+# a difference of two fits' scalings is too small just when the statistic is large, so the added parameters'
+# own design effect is taken (Rao & Scott 1984). Fits that differ in constraints have no such parameters.
+few_sets_test <- function(inner, outer, robust) {
+  table <- parameter_table(outer)
+  is_size <- is_membership(table) & table$variable %in% c(NA, "(Intercept)")
+  added <- which(table$is_reported & !is_size & !table$term %in% names(coef(inner)))
+  degrees <- stats::median(robust$degrees[if (length(added) > 0) added else table$is_reported])
+  if (degrees > 100 || length(added) != full_npar(outer) - full_npar(inner) || any(robust$is_unidentified[added])) {
+    return(list(degrees = degrees))
+  }
+  own <- ask_of_fit("covariance", outer, errors = "observed")$covariance[added, added, drop = FALSE]
+  effects <- qr.coef(qr(stats::cov2cor(own)), robust$covariance[added, added] / tcrossprod(sqrt(diag(own))))
+  list(degrees = degrees, correction = mean(diag(effects), na.rm = TRUE))
 }
 
 check_nested <- function(inner, outer) {

@@ -16,7 +16,7 @@ ask_for_candidates <- function(task, problem, request, threads = NULL) {
 }
 
 climb_from_start <- function(problem, grid, start, threads = NULL) {
-  one_class <- search_grid(problem, replace(grid, "classes", 1L), seed = 0, threads)$candidates
+  one_class <- search_grid(problem, replace(grid, c("classes", "most_classes"), 1L), seed = 0, threads)$candidates
   # Plain EM steps decide which maximum the user's start leads to, as in other programs.
   control <- replace(grid$control, "accelerate_below", 1e-8)
   request <- c(start, list(models = field(one_class, "model", ""), control = control))

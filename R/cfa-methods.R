@@ -17,7 +17,7 @@ print.latentmix_cfa <- function(x, digits = 3, ...) {
   table <- shown_slots(x)
   table <- table[table$kind == "loading", c("term", "estimate")]
   if (nrow(table) > 0) print_section("Loadings", round(stats::setNames(table$estimate, table$term), digits))
-  print_notes(c(fit_concerns(x), if (is.character(indices)) indices, undetermined_note(x)))
+  print_gravest(c(undetermined_note(x), fit_concerns(x), if (is.character(indices)) indices))
   invisible(x)
 }
 
@@ -38,7 +38,7 @@ cfa_heading <- function(fit) {
 cfa_concerns <- function(fit) {
   unconverged <- "The fit did not converge, so its estimates mean little. A factor may be too weak for these data."
   c(
-    if (!chosen_candidate(fit)$converged) unconverged, improper_note(fit), few_clusters_note(fit$problem),
+    if (!chosen_candidate(fit)$converged) unconverged, improper_note(fit),
     if (fit$problem$family$has_rows) missing_code_concerns(fit)
   )
 }

@@ -1,19 +1,24 @@
-# Sentences about whatever should make a user doubt the chosen fit.
+# Sentences about whatever should make a user doubt the chosen fit, the gravest first. Those that are
+# named "remark" only describe the fit.
 fit_concerns <- function(fit) {
-  own <- family_of(fit$problem)$concerns(fit)
-  if (has_groups(fit)) return(own)
+  concerns <- family_of(fit$problem)$concerns(fit)
+  if (has_groups(fit)) return(concerns)
   candidate <- chosen_candidate(fit)
-  c(
-    one_class_concern(fit), edge_concern(fit), search_concern(candidate), size_concerns(fit), set_aside_concern(fit),
-    own, separation_note(parameter_table(fit)$term[is_separated(fit)]), few_clusters_note(fit$problem)
+  concerns <- c(
+    if (!candidate$converged) "The fit did not converge; the data may support fewer classes. Try fewer `classes`.",
+    one_class_concern(fit), concerns, separation_note(parameter_table(fit)$term[is_separated(fit)]), edge_concern(fit),
+    size_concerns(fit), search_concern(candidate), remark = set_aside_concern(fit)
   )
+  unname(concerns[order(startsWith(rlang::names2(concerns), "remark"))])
 }
 
-few_clusters_note <- function(problem) {
-  has_only_units <- is.null(problem$clusters) && !is.null(problem$units)
-  if ((if (has_only_units) sample_size(problem) else cluster_count(problem)) %in% 2:29) {
-    sprintf("With fewer than 30 %s, standard errors tend to be too small.", if (has_only_units) "units" else "clusters")
-  }
+# A printed fit shows no more notes than this.
+most_notes <- 3
+
+print_gravest <- function(notes) {
+  print_notes(utils::head(notes, most_notes))
+  more <- length(notes) - most_notes
+  if (more > 0) writeLines(sprintf("summary() has %s.", count_of(more, "more note")))
 }
 
 missing_code_concerns <- function(fit) {
@@ -40,11 +45,10 @@ edge_concern <- function(fit) {
 }
 
 search_concern <- function(candidate) {
-  c(
-    if (!candidate$converged) "The fit did not converge; it may have more classes than the data support.",
-    if (candidate$classes > 1 && candidate$maxima$count[1] == 1) {
-      "Only one start reached this maximum, so there may be a better one. Try more `starts`."
-    }
+  if (candidate$classes == 1 || candidate$maxima$count[1] > 1) return(NULL)
+  sprintf(
+    "Only one start reached this maximum, so there may be a better one. Try more `starts`, such as %d.",
+    as.integer(min(signif(10 * max(candidate$starts, 10), 1), limits$starts))
   )
 }
 

@@ -34,7 +34,8 @@ logit_effects <- function(fit, covariance, reference, level) {
   is_unknown <- abs(contrast$matrix) %*% covariance$is_unidentified[at] > 0 & !any(is_separated)
   variance <- rowSums((contrast$matrix %*% covariance$covariance[at, at]) * contrast$matrix)
   estimate <- replace(drop(contrast$matrix %*% as.vector(logits)), is_separated, NA)
-  odds_ratio_table(contrast$rows, estimate, replace(variance, is_separated | is_unknown, NA), level, fit$problem)
+  degrees <- apply(contrast$matrix != 0, 1, function(is_used) min(covariance$degrees[at][is_used]))
+  odds_ratio_table(contrast$rows, estimate, replace(variance, is_separated | is_unknown, NA), level, degrees)
 }
 
 # The number of the reference class. `classes` is their labels, or their count.
@@ -58,8 +59,8 @@ reference_contrast <- function(logits, reference) {
   )
 }
 
-odds_ratio_table <- function(rows, estimate, variance, level, problem) {
-  table <- c(rows, wald_columns(estimate, variance, problem), wald_interval(estimate, variance, level, problem))
+odds_ratio_table <- function(rows, estimate, variance, level, degrees) {
+  table <- c(rows, wald_columns(estimate, variance, degrees), wald_interval(estimate, variance, level, degrees))
   ratios <- lapply(table[c("estimate", "conf.low", "conf.high")], exp)
   new_frame(c(table, stats::setNames(ratios, c("odds.ratio", "odds.ratio.low", "odds.ratio.high"))))
 }

@@ -142,8 +142,8 @@ improper_note <- function(fit) {
 # Every slot, fixed ones included, apart from factor means that are 0 throughout.
 summarise_factor <- function(fit, estimates) {
   table <- shown_slots(fit)
-  variance <- estimates$variance[match(rownames(table), rownames(estimates$table))]
-  tests <- wald_columns(table$estimate, variance, fit$problem)
+  at <- match(rownames(table), rownames(estimates$table))
+  tests <- wald_columns(table$estimate, estimates$variance[at], estimates$degrees[at])
   tests$p.value[table$range != "real"] <- NA
   solution <- factor_solution(fit, given = given_moments(fit))
   standardized <- call_engine("factor_standardize", solution)[table$slot]

@@ -28,12 +28,13 @@ standardized_solution <- function(fit, level = 0.95, type = c("robust", "observe
   differs <- rowSums(abs(estimate - estimate[, 1]) > 1e-12, na.rm = TRUE) > 0
   is_shown <- (differs | col(values) == 1) & family$term %in% shown_slots(fit)$variable
   at <- which(is_shown)[order(row(values)[is_shown])]
+  degrees <- utils::tail(covariance$degrees, length(values))[at]
   slot <- row(values)[at]
   class <- ifelse(differs[slot], col(values)[at], NA_integer_)
   table <- new_frame(c(
     list(term = paste0(family$term[slot], ifelse(is.na(class), "", sprintf("[%s]", class_labels(fit)[class])))),
     lapply(family[c("lhs", "op", "rhs")], `[`, slot), list(class = class_column(fit, class)),
-    wald_columns(estimate[at], variance[at], fit$problem), wald_interval(estimate[at], variance[at], level, fit$problem)
+    wald_columns(estimate[at], variance[at], degrees), wald_interval(estimate[at], variance[at], level, degrees)
   ))
   as_result_table(table, "Standardised estimates")
 }

@@ -66,7 +66,7 @@ family_defaults <- function() {
     },
     diagnose = function(fit, rows) NULL,
     # The family's fields of a summary, and the titled tables that are printed from them.
-    summarise = function(fit, estimates) list(estimates = class_estimates(estimates, fit$problem)),
+    summarise = function(fit, estimates) list(estimates = class_estimates(estimates)),
     tables = function(summary, digits) list(Estimates = format_estimates(summary$estimates, digits)),
     # For a study: the population's values of these rows of the parameter table, or NA.
     truth = function(table, fit, population) if (is_same_family(fit, population)) coef(population)[table$term] else NA,
@@ -101,8 +101,8 @@ measure_variables <- function(frame, options) {
   measure_normal(frame, options)
 }
 
-class_estimates <- function(estimates, problem) {
+class_estimates <- function(estimates) {
   table <- estimates$table
-  columns <- c(table[c("class", "kind", "variable")], wald_columns(table$estimate, estimates$variance, problem)[1:2])
+  columns <- c(table[c("class", "kind", "variable")], wald_columns(table$estimate, estimates$variance, Inf)[1:2])
   new_frame(lapply(columns, `[`, !is_membership(table)))
 }

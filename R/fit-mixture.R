@@ -54,7 +54,8 @@
 #' high means. Start values and constraints with a value for each class keep their own numbering.
 #'
 #' @param data A data frame, matrix or vector.
-#' @param classes The class counts to fit.
+#' @param classes The class counts to fit. Left out, with the default family, they go on to as many as 12
+#'   while the largest is the best.
 #' @param model The covariance models to fit. The default is `EEI`, `VVI`, `EEE` and `VVV`, or `E`
 #'   and `V` for one variable; the [auto_family] adds factor models.
 #' @param variables The names or positions of the columns to model; by default, all that no other

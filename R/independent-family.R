@@ -77,7 +77,7 @@ independent_concerns <- function(fit) {
         "Use fewer classes or more variables."
       )
     },
-    boundary_concerns(fit), missing_code_concerns(fit), unlist(Map(level_concerns, margins_of(fit), fit$variables))
+    remark = boundary_concerns(fit), missing_code_concerns(fit), unlist(Map(level_concerns, margins_of(fit), fit$variables))
   )
 }
 
@@ -95,10 +95,7 @@ boundary_concerns <- function(fit) {
   is_poisson <- found$kind == "dispersion"
   c(
     if (!all(is_poisson)) {
-      sprintf(
-        "At the boundary: %s. %s", quote_names(found$term[!is_poisson], 4),
-        "Standard errors treat such estimates as known."
-      )
+      sprintf("At the boundary: %s. Such estimates have no standard error.", quote_names(found$term[!is_poisson], 4))
     },
     if (any(is_poisson)) sprintf("No more spread than a Poisson count: %s.", quote_names(found$term[is_poisson], 4))
   )

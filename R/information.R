@@ -26,13 +26,28 @@ ask_of_fit <- function(task, fit, ..., threads = NULL, activity = "Standard erro
 }
 
 # The `covariance` of the rows of the parameter table, and which of them are not identified; the `trace`
-# and mean `scaling` behind robust tests; and if wanted a `root` of the packed parameters' covariance.
+# and mean `scaling` behind robust tests; each row's `degrees` of freedom, and whether its sandwich
+# `has_fallen_back`; and if wanted a `root` of the packed parameters' covariance.
 fit_covariance <- function(fit, type = covariance_types, wants_root = FALSE) {
   type <- check_covariance_type(type, fit)
   check_has_information(fit)
   found <- ask_of_fit("covariance", fit, errors = type, wants_root = wants_root)
   trace <- found$excess_trace + full_npar(fit)
+  most <- cluster_degrees(cluster_count(fit$problem))
+  found$degrees <- rep_len(pmin(if (length(found$degrees) > 0) found$degrees else Inf, most), nrow(found$covariance))
   c(found, list(trace = trace, scaling = trace / full_npar(fit)))
+}
+
+cluster_degrees <- function(count) {
+  if (count > 0) count - 1 else Inf
+}
+
+fallback_note <- function(terms) {
+  if (length(terms) == 0) return(NULL)
+  sprintf(
+    "Too few independent cases bear on %s for a robust standard error, so the model's own is used.",
+    quote_names(terms, 6)
+  )
 }
 
 unidentified_note <- function(terms) {

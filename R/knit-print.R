@@ -15,7 +15,7 @@ NULL
 
 #' @rawNamespace S3method(knitr::knit_print, latentmix_fit, knit_fit)
 knit_fit <- function(x, ...) {
-  knit_result(x, fit_heading(x), fit_concerns(x))
+  knit_result(x, fit_heading(x), utils::head(fit_concerns(x), most_notes))
 }
 
 #' @rawNamespace S3method(knitr::knit_print, summary.latentmix_fit, knit_summary)

@@ -1,9 +1,9 @@
 #' Vuong-Lo-Mendell-Rubin tests for the number of classes
 #'
 #' Tests each class count in the fit's table against one class fewer, without simulation. The
-#' statistic is referred to a weighted sum of chi-squares, computed as Mplus's TECH11 does. Unlike
-#' [boot_lrt()], the test allows for `cluster` and sampling weights; otherwise the bootstrap keeps
-#' its level better.
+#' statistic is referred to a weighted sum of chi-squares, computed as Mplus's TECH11 does. The test does
+#' not keep its level, and says so: use [boot_lrt()] unless the fit has `cluster` or sampling weights,
+#' for which only this one allows.
 #'
 #' @inheritParams boot_lrt
 #' @return A data frame with a row for each test: `model`; `classes` against `null_classes`; the
@@ -24,7 +24,19 @@ lmr_test <- function(fit, model = NULL, classes = NULL, threads = NULL) {
     sapply(numbers, field, candidates = tests, simplify = FALSE),
     list(null_classes = classes - 1L, status = field(tests, "status", ""))
   ))
-  as_result_table(table, "Vuong-Lo-Mendell-Rubin tests")
+  as_result_table(table, "Vuong-Lo-Mendell-Rubin tests", "latentmix_lmr")
+}
+
+lmr_caution <- paste(
+  "These tests do not keep their level: at 5%, they find a class that is not there in about 10% to 25% of samples.",
+  "Without weights or clusters, boot_lrt() keeps it."
+)
+
+#' @export
+print.latentmix_lmr <- function(x, ...) {
+  NextMethod()
+  print_notes(lmr_caution)
+  invisible(x)
 }
 
 vuong_test <- function(fit, test, threads) {

@@ -36,7 +36,7 @@ plot_covariate <- function(fit, covariate = NULL, level = 0.95) {
   membership <- list(
     design = fit$design, frame = spread_over_units(fit$data, fit$design$terms, fit$problem$units),
     weights = case_weights(fit$problem), logits = fit$parameters$logits,
-    covariance = if (is_known) covariance$covariance[at, at], degrees = error_degrees(fit$problem)
+    covariance = if (is_known) covariance$covariance[at, at], degrees = min(covariance$degrees[at], Inf)
   )
   plot_membership(membership, covariate, level)
 }

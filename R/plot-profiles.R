@@ -45,7 +45,7 @@ delta_mean_intervals <- function(fit, level) {
   means <- fit$parameters$means
   covariance <- available_covariance(fit)
   variance <- if (is.null(covariance)) NA_real_ else c(mean_variances(fit, covariance))
-  interval <- wald_interval(c(means), variance, level, fit$problem, rep("real", length(means)))
+  interval <- wald_interval(c(means), variance, level, stats::median(covariance$degrees %||% Inf))
   data.frame(class = c(col(means)), variable = fit$variables, estimate = c(means), interval)
 }
 
@@ -57,7 +57,7 @@ estimates_of_kind <- function(fit, kind, level) {
   } else {
     estimates_with_covariance(fit, covariance)
   }
-  data.frame(estimates$table, bounded_interval(estimates, level, fit$problem))[estimates$table$kind == kind, ]
+  data.frame(estimates$table, bounded_interval(estimates, level))[estimates$table$kind == kind, ]
 }
 
 # `points` has a `class` number, a `variable`, an `estimate` and its interval. Many or long names go

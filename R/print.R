@@ -3,8 +3,9 @@ print.latentmix_fit <- function(x, ...) {
   table <- fit_table(x)
   cat(c(fit_heading(x), if (has_shape(x)) normal_claim(x), ""), sep = "\n")
   print(format_fit_table(table, x$chosen), row.names = FALSE, width = 200)
+  writeLines(strwrap(status_notes(table), getOption("width"), indent = 2, exdent = 4))
   if (nrow(table) > 1) cat("", "Preferred by", preference_lines(table), sep = "\n")
-  print_notes(c(status_notes(table), fit_concerns(x)))
+  print_gravest(fit_concerns(x))
   invisible(x)
 }
 

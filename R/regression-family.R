@@ -115,7 +115,7 @@ is_nested_regression <- function(inner, outer) {
 
 summarise_regression <- function(fit, estimates) {
   table <- estimates$table
-  tests <- wald_columns(table$estimate, estimates$variance, fit$problem)
+  tests <- wald_columns(table$estimate, estimates$variance, estimates$degrees)
   is_variance <- table$kind == "variance"
   tests[c("statistic", "p.value")] <- lapply(tests[c("statistic", "p.value")], replace, is_variance, NA)
   rows <- new_frame(c(list(term = ifelse(is_variance, "(Residual variance)", table$variable)), tests))

@@ -46,10 +46,15 @@ new_figure <- function(caption, plot) {
   list(caption = caption, plot = plot)
 }
 
-# None where the table has no pair of class counts, or the fit has no standard errors.
+# Up to one class more than the fit has. None where the table has no such pair of class counts, or
+# the rows cannot be simulated.
 default_tests <- function(fit) {
+  counts <- field(fit$candidates, "classes", 0L)
   none <- function(error) NULL
-  tryCatch(list(lmr_test(fit, model = fit$model)), latentmix_error_argument = none, latentmix_error_limit = none)
+  tryCatch(
+    list(boot_lrt(fit, 99, fit$model, unique(counts[counts <= fit$classes + 1]), seed = fit$seed %||% 1)),
+    latentmix_error_argument = none, latentmix_error_limit = none
+  )
 }
 
 result_blocks <- function(result, name) {

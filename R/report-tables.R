@@ -94,7 +94,7 @@ format_any <- function(table) {
 
 #' @export
 result_tables.latentmix_table <- function(x) {
-  list(document_table(attr(x, "caption"), format_cells(x)))
+  list(document_table(attr(x, "caption"), format_cells(x), if (is_lmr_table(x)) lmr_caution))
 }
 
 # Users' own values are shown in full.

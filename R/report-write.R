@@ -4,7 +4,8 @@
 #' classes, the estimates, plots, any cautions about the fit, and the citation. The paragraph gives
 #' the starts, how often the maximum was reached, the missing data, the seed and the version.
 #'
-#' The tests are those of [lmr_test()], unless you pass the better but slower ones of [boot_lrt()].
+#' Unless you pass tests of your own, it runs [boot_lrt()] with 99 replicates, up to one class more than the fit has.
+#' A fit with `cluster` or sampling weights gets no test.
 #'
 #' It needs Pandoc, which comes with RStudio and Quarto.
 #'

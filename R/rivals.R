@@ -24,7 +24,7 @@ level_note <- function(fit) {
     covariances = fit$parameters$covariances[variables, variables, ]
   )
   if (!are_levels) return(NULL)
-  "The classes differ only in level: they may be stretches of one continuum, not kinds."
+  c(remark = "The classes differ only in level: they may be stretches of one continuum, not kinds.")
 }
 
 # The problem on evenly spaced rows, which are enough for a note. Units stay whole.

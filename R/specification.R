@@ -2,10 +2,14 @@
 # classes, the `grid` of candidates to search, any `start`, and the names of the columns in other `roles`.
 # `options` holds the arguments of fit_mixture(), with `classes` NULL if the user left it out.
 
+# The bare call goes on to this many classes while the most that it has tried is the best.
+most_default_classes <- 12L
+
 specify <- function(measured, frame, options, default_classes) {
   check_no_summary_row(frame, names(measured$problem$columns))
   rows <- add_row_design(measured$problem, frame, options)
   options$models <- measured$models
+  is_open <- is.null(options$classes) && family_of(rows$problem)$has_shape
   is_count <- is.null(options$starts) || is_start_count(options$starts)
   start <- if (!is_count) read_start_values(options$starts, rows$problem, options)
   options$classes <- check_class_counts(options$classes %||% start$classes %||% default_classes, start)
@@ -15,6 +19,7 @@ specify <- function(measured, frame, options, default_classes) {
     if (is_start_count(options$starts)) check_count(options$starts, "starts", limits$starts),
     needs_support = is_count && family_of(problem)$needs_support
   )
+  if (is_open) grid$most_classes <- most_default_classes
   c(new_spec(problem, frame, grid, rows$design, options), list(start = start, seed = check_seed(options$seed)))
 }
 

@@ -4,8 +4,12 @@
 #' and sampling `weights`. Where the information matrix is singular, a warning names the
 #' parameters involved, and their entries are `NA`.
 #'
-#' Wald intervals are made on the logit scale for proportions and the log scale for variances, so
-#' they stay within range. Bootstrap intervals are percentile intervals from resampled rows, or
+#' With `unit` or `cluster`, tests and intervals use a t distribution whose degrees of freedom come from the number
+#' of units or clusters that bear on each parameter. Where those are too few for a sandwich, as in a class of one
+#' speaker, the standard error is at least the model's own, and a message says so.
+#'
+#' Wald intervals stay within range. Those of proportions and probabilities follow the binomial likelihood, and
+#' those of variances and rates are made on the log scale. Bootstrap intervals are percentile intervals from resampled rows, or
 #' clusters, with each replicate's classes matched to the fit's.
 #'
 #' @param object A result of [fit_mixture()].
@@ -44,7 +48,11 @@ estimates_with_covariance <- function(fit, covariance) {
   matrix[, is_unknown | is_held] <- NA
   dimnames(matrix) <- list(table$term, table$term)
   variance <- pmax(unname(diag(matrix)), 0)
-  list(table = table, covariance = matrix, variance = variance, unidentified = table$term[is_unknown & !is_held])
+  list(
+    table = table, covariance = matrix, variance = variance, unidentified = table$term[is_unknown & !is_held],
+    degrees = covariance$degrees[at], fallen_back = table$term[covariance$has_fallen_back[at] %in% TRUE & !is_unknown],
+    sizes = fit$n * ifelse(is_membership(table) | is.na(table$class), 1, fit$parameters$proportions[table$class])
+  )
 }
 
 held_terms <- function(fit) {
@@ -56,6 +64,8 @@ held_terms <- function(fit) {
 warn_unidentified <- function(estimates) {
   note <- unidentified_note(estimates$unidentified)
   if (!is.null(note)) warning(warningCondition(note, class = "latentmix_warning_singular"))
+  note <- fallback_note(estimates$fallen_back)
+  if (!is.null(note)) rlang::inform(note, class = "latentmix_message_fallback")
 }
 
 #' @rdname vcov.latentmix_fit
@@ -73,7 +83,7 @@ confint.latentmix_fit <- function(object, parm = NULL, level = 0.95, method = c(
   bounds <- if (check_choice(method, "method", c("wald", "bootstrap")) == "wald") {
     estimates <- estimates_with_covariance(fit, fit_covariance(fit, type))
     warn_unidentified(estimates)
-    do.call(cbind, bounded_interval(estimates, level, fit$problem))
+    do.call(cbind, bounded_interval(estimates, level))
   } else {
     bootstrap_interval(fit, tails, check_count(replicates, "replicates", limits$replicates), seed, threads)
   }
@@ -81,32 +91,31 @@ confint.latentmix_fit <- function(object, parm = NULL, level = 0.95, method = c(
   structure(bounds[rows, , drop = FALSE], failed = attr(bounds, "failed"))
 }
 
-# With clusters the reference distribution is t, since there may be few of them.
-error_degrees <- function(problem) {
-  if (is.null(problem$clusters)) Inf else cluster_count(problem) - 1
-}
-
-wald_columns <- function(estimate, variance, problem) {
+wald_columns <- function(estimate, variance, degrees) {
   error <- sqrt(pmax(variance, 0))
   statistic <- ifelse(error > 0, estimate / error, NA_real_)
-  p_value <- 2 * stats::pt(-abs(statistic), error_degrees(problem))
-  list(estimate = estimate, std.error = error, statistic = statistic, p.value = p_value)
+  list(estimate = estimate, std.error = error, statistic = statistic, p.value = 2 * stats::pt(-abs(statistic), degrees))
 }
 
-# `range` is "real", "positive" or "unit", for all estimates or for each.
-wald_interval <- function(estimate, variance, level, problem, range = "real") {
-  margin <- stats::qt((1 + check_fraction(level, "level")) / 2, error_degrees(problem)) * sqrt(pmax(variance, 0))
-  is_positive <- range == "positive" & estimate > 0
-  is_share <- range == "unit" & estimate > 0 & estimate < 1
-  lapply(list(conf.low = -margin, conf.high = margin), function(shift) {
-    odds <- estimate / (1 - estimate) * exp(shift / (estimate * (1 - estimate)))
-    bound <- ifelse(is_positive, estimate * exp(shift / estimate), estimate + shift)
-    ifelse(is_share %in% TRUE, 1 / (1 + 1 / odds), bound)
-  })
+# `range` is "real", "positive" or "unit", for all estimates or for each. `sizes` are the cases behind a share.
+wald_interval <- function(estimate, variance, level, degrees, range = "real", sizes = 0) {
+  critical <- stats::qt((1 + check_fraction(level, "level")) / 2, degrees)
+  columns <- lapply(list(estimate, variance, critical, sizes), function(x) rep_len(as.double(x), length(estimate)))
+  if (length(estimate) == 0) return(list(conf.low = numeric(), conf.high = numeric()))
+  call_engine("intervals", list(columns = columns, range = rep_len(range, length(estimate))))
 }
 
-bounded_interval <- function(estimates, level, problem) {
-  wald_interval(estimates$table$estimate, estimates$variance, level, problem, estimates$table$range)
+# A probability of 0 or 1 has no variance of its own. It borrows what the uncertain classes add to the
+# others of its class.
+bounded_interval <- function(estimates, level) {
+  table <- estimates$table
+  variance <- estimates$variance
+  is_share <- table$range == "unit" & !is_membership(table)
+  is_end <- is_share & table$estimate %in% 0:1 & variance %in% 0
+  added <- pmax(variance - table$estimate * (1 - table$estimate) / estimates$sizes, 0)
+  typical <- function(class) max(stats::median(added[is_share & !is_end & table$class %in% class]), 0, na.rm = TRUE)
+  variance[is_end] <- vapply(table$class[is_end], typical, 0)
+  wald_interval(table$estimate, variance, level, estimates$degrees, table$range, estimates$sizes)
 }
 
 bootstrap_interval <- function(fit, tails, replicates, seed, threads) {

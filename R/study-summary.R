@@ -176,7 +176,7 @@ summarise_parameters <- function(group, level) {
   ranges <- rep(terms$range, each = nrow(values$estimate))
   recovery <- engine_statistic(
     "monte_carlo_recovery", values = values, truth = terms$truth, is_signed = terms$range == "real",
-    interval = wald_interval(c(values$estimate), c(values$std.error)^2, 1 - level, list(), ranges),
+    interval = wald_interval(c(values$estimate), c(values$std.error)^2, 1 - level, Inf, ranges),
     critical = stats::qnorm(1 - level / 2)
   )
   c(terms[c("term", "truth")], recovery)

@@ -32,14 +32,15 @@ summary.latentmix_fit <- function(object, type = c("robust", "observed", "outer"
     reference = check_reference(reference, class_labels(fit)),
     concerns = c(
       fit_concerns(fit), if (!has_errors) conditionMessage(covariance),
-      unidentified_note(setdiff(estimates$unidentified, table$term[is.na(table$estimate)]))
+      unidentified_note(setdiff(estimates$unidentified, table$term[is.na(table$estimate)])),
+      fallback_note(estimates$fallen_back)
     )
   )
   structure(c(summary, family_of(fit$problem)$summarise(fit, estimates)), class = "summary.latentmix_fit")
 }
 
 estimates_without_covariance <- function(table) {
-  list(table = table, variance = rep(NA_real_, nrow(table)))
+  list(table = table, variance = rep(NA_real_, nrow(table)), degrees = rep(Inf, nrow(table)))
 }
 
 #' @export

@@ -1,32 +1,33 @@
 # From the engine's values for a model of a plan, which come class by class, to the tables of three_step().
 
 report_step <- function(part, model, plan, fit, case_count, level) {
-  problem <- step_problem(part, fit)
+  degrees <- step_degrees(part, plan)
   labels <- class_labels(fit)
   rows <- step_rows(model, plan, fit$classes)
   variance <- replace(diag(part$covariance), part$is_unidentified, NA)[rows$at]
+  rows$size <- part$class_sizes[rows$class]
   rows$class <- class_column(fit, rows$class)
   describe <- if (is.null(plan$settings$slopes)) odds_table else joint_table
   if (is.null(plan$design)) describe <- outcome_table
-  described <- describe(rows, part$values[rows$at], variance, level, problem)
+  described <- describe(rows, part$values[rows$at], variance, level, degrees)
   tests <- function(sets) {
     each <- Map(
       class_wald_test, sets, rep(names(model$tests), each = length(sets)), rep(model$tests, each = length(sets)),
-      MoreArgs = list(part, labels, problem)
+      MoreArgs = list(part, labels, degrees)
     )
     new_frame(stack_rows(each))
   }
   sparse <- sprintf("Class %s has under 20 rows here, too few for its tests.", labels[part$class_sizes < 20])
   list(
-    estimates = described$estimates, notes = c(described$notes, sparse, few_clusters_note(problem)),
+    estimates = described$estimates, notes = c(described$notes, if (plan$settings$method != "evidence") sparse),
     overall = tests(list(seq_along(labels)))[-2], pairwise = tests(utils::combn(fit$classes, 2, simplify = FALSE)),
     rows = new_frame(list(of = model$name, used = length(part$rows), left_out = case_count - length(part$rows)))
   )
 }
 
-# The clusters of the cases that reach the last step, in the form of a problem.
-step_problem <- function(part, fit) {
-  list(columns = list(part$rows), clusters = fit$problem$clusters[part$rows])
+# The smallest class has the fewest cases for a sandwich. The classic methods keep Mplus's normal tests.
+step_degrees <- function(part, plan) {
+  min(cluster_degrees(part$cluster_count), if (plan$settings$method == "evidence") max(min(part$class_sizes) - 1, 2))
 }
 
 # The values that are shown, with their `class` and their place `at` among all. The reference class has no logits.
@@ -38,16 +39,16 @@ step_rows <- function(model, plan, class_count) {
   lapply(rows, `[`, !rows$is_logit | rows$class != (plan$settings$reference %||% class_count))
 }
 
-odds_table <- function(rows, estimate, variance, level, problem) {
-  table <- odds_ratio_table(rows[c("class", "term")], replace(estimate, is.na(variance), NA), variance, level, problem)
+odds_table <- function(rows, estimate, variance, level, degrees) {
+  table <- odds_ratio_table(rows[c("class", "term")], replace(estimate, is.na(variance), NA), variance, level, degrees)
   list(estimates = table, notes = separation_note(sprintf("logit[%s, %s]", rows$term, rows$class)[is.na(variance)]))
 }
 
-outcome_table <- function(rows, estimate, variance, level, problem) {
+outcome_table <- function(rows, estimate, variance, level, degrees) {
   is_share <- rows$kind == "probability"
-  interval <- wald_interval(estimate, variance, level, problem, ifelse(is_share, "unit", "real"))
+  interval <- wald_interval(estimate, variance, level, degrees, ifelse(is_share, "unit", "real"), rows$size)
   outside <- unique(rows$term[is_share & (estimate < 0 | estimate > 1)])
-  errors <- wald_columns(estimate, variance, problem)[1:2]
+  errors <- wald_columns(estimate, variance, degrees)[1:2]
   list(
     estimates = new_frame(c(rows[c("class", "term", "level")], errors, interval)),
     notes = c(
@@ -57,11 +58,11 @@ outcome_table <- function(rows, estimate, variance, level, problem) {
   )
 }
 
-joint_table <- function(rows, estimate, variance, level, problem) {
+joint_table <- function(rows, estimate, variance, level, degrees) {
   is_variance <- rows$kind == "variance"
-  tests <- wald_columns(estimate, variance, problem)
+  tests <- wald_columns(estimate, variance, degrees)
   tests[c("statistic", "p.value")] <- lapply(tests[c("statistic", "p.value")], replace, is_variance, NA)
-  interval <- wald_interval(estimate, variance, level, problem, ifelse(is_variance, "positive", "real"))
+  interval <- wald_interval(estimate, variance, level, degrees, ifelse(is_variance, "positive", "real"))
   table <- c(rows[c("class", "outcome", "kind", "term", "level")], tests, interval)
   order <- order(!rows$is_logit, match(rows$outcome, rows$outcome))
   list(estimates = take_rows(table, order), notes = bound_note(rows$outcome, variance))
@@ -72,7 +73,7 @@ bound_note <- function(outcomes, variance) {
 }
 
 # The Wald test that some of a class's values, at `rows`, are equal in some classes.
-class_wald_test <- function(classes, term, rows, part, labels, problem) {
+class_wald_test <- function(classes, term, rows, part, labels, degrees) {
   picked <- diag(length(part$values) / length(labels))[rows, , drop = FALSE]
   contrast <- kronecker(diff(diag(length(labels))[classes, ]), picked)
   covariance <- contrast %*% tcrossprod(part$covariance, contrast)
@@ -83,7 +84,7 @@ class_wald_test <- function(classes, term, rows, part, labels, problem) {
   df <- nrow(contrast)
   list(
     term = term, classes = paste(labels[classes], collapse = " vs "), statistic = statistic, df = df,
-    p.value = stats::pf(statistic / df, df, error_degrees(problem), lower.tail = FALSE)
+    p.value = stats::pf(statistic / df, df, degrees, lower.tail = FALSE)
   )
 }
 
@@ -92,7 +93,7 @@ membership_curves <- function(part, plan, fit) {
   terms <- names(plan$request$covariates)
   is_logit <- rep(seq_along(plan$models[[1]]$rows$term) <= length(terms), fit$classes)
   list(
-    design = plan$design, frame = plan$frame, degrees = error_degrees(step_problem(part, fit)),
+    design = plan$design, frame = plan$frame, degrees = step_degrees(part, plan),
     weights = replace(numeric(nrow(fit$data)), part$rows, case_weights(fit$problem)[part$rows]),
     logits = matrix(part$values[is_logit], ncol = fit$classes, dimnames = list(terms, class_labels(fit))),
     covariance = if (!any(part$is_unidentified[is_logit])) part$covariance[is_logit, is_logit]

@@ -37,10 +37,10 @@ tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c(
   warn_unidentified(estimates)
   table <- estimates$table
   table$class <- class_column(fit, table$class)
-  tests <- wald_columns(table$estimate, estimates$variance, fit$problem)
+  tests <- wald_columns(table$estimate, estimates$variance, estimates$degrees)
   is_bounded <- table$range != "real"
   tests[c("statistic", "p.value")] <- lapply(tests[c("statistic", "p.value")], replace, is_bounded, NA)
-  interval <- if (check_flag(conf.int, "conf.int")) bounded_interval(estimates, conf.level, fit$problem)
+  interval <- if (check_flag(conf.int, "conf.int")) bounded_interval(estimates, conf.level)
   names <- table[c("term", "class", "kind", "variable", if (!all(is.na(table$level))) "level")]
   as_result_table(new_frame(c(names, tests, interval)), "Estimates")
 }

@@ -18,7 +18,8 @@ test of each against the one before.
 \description{
 A likelihood ratio test between fits of the same rows with the same number of classes, each of
 which lifts constraints of the one before or adds covariates. The robust test is scaled as by
-Satorra and Bentler (2001), like Mplus's for MLR.
+Satorra and Bentler (2001), like Mplus's for MLR. With few units or clusters it is referred to an F
+distribution, and added terms are scaled by their own design effect (Rao and Scott 1984).
 }
 \details{
 Between class counts the ratio is not chi-square: use \code{\link[=boot_lrt]{boot_lrt()}} or \code{\link[=lmr_test]{lmr_test()}}.

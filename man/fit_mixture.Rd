@@ -31,7 +31,8 @@ fit_mixture(
 \arguments{
 \item{data}{A data frame, matrix or vector.}
 
-\item{classes}{The class counts to fit.}
+\item{classes}{The class counts to fit. Left out, with the default family, they go on to as many as 12
+while the largest is the best.}
 
 \item{model}{The covariance models to fit. The default is \code{EEI}, \code{VVI}, \code{EEE} and \code{VVV}, or \code{E}
 and \code{V} for one variable; the \link{auto_family} adds factor models.}

@@ -21,9 +21,9 @@ A data frame with a row for each test: \code{model}; \code{classes} against \cod
 }
 \description{
 Tests each class count in the fit's table against one class fewer, without simulation. The
-statistic is referred to a weighted sum of chi-squares, computed as Mplus's TECH11 does. Unlike
-\code{\link[=boot_lrt]{boot_lrt()}}, the test allows for \code{cluster} and sampling weights; otherwise the bootstrap keeps
-its level better.
+statistic is referred to a weighted sum of chi-squares, computed as Mplus's TECH11 does. The test does
+not keep its level, and says so: use \code{\link[=boot_lrt]{boot_lrt()}} unless the fit has \code{cluster} or sampling weights,
+for which only this one allows.
 }
 \examples{
 lmr_test(fit_mixture(faithful, classes = 1:3, model = "EEE", seed = 1))

@@ -50,8 +50,12 @@ and sampling \code{weights}. Where the information matrix is singular, a warning
 parameters involved, and their entries are \code{NA}.
 }
 \details{
-Wald intervals are made on the logit scale for proportions and the log scale for variances, so
-they stay within range. Bootstrap intervals are percentile intervals from resampled rows, or
+With \code{unit} or \code{cluster}, tests and intervals use a t distribution whose degrees of freedom come from the number
+of units or clusters that bear on each parameter. Where those are too few for a sandwich, as in a class of one
+speaker, the standard error is at least the model's own, and a message says so.
+
+Wald intervals stay within range. Those of proportions and probabilities follow the binomial likelihood, and
+those of variances and rates are made on the log scale. Bootstrap intervals are percentile intervals from resampled rows, or
 clusters, with each replicate's classes matched to the fit's.
 }
 \examples{

@@ -35,7 +35,8 @@ classes, the estimates, plots, any cautions about the fit, and the citation. The
 the starts, how often the maximum was reached, the missing data, the seed and the version.
 }
 \details{
-The tests are those of \code{\link[=lmr_test]{lmr_test()}}, unless you pass the better but slower ones of \code{\link[=boot_lrt]{boot_lrt()}}.
+Unless you pass tests of your own, it runs \code{\link[=boot_lrt]{boot_lrt()}} with 99 replicates, up to one class more than the fit has.
+A fit with \code{cluster} or sampling weights gets no test.
 
 It needs Pandoc, which comes with RStudio and Quarto.
 }

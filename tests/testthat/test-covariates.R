@@ -114,7 +114,7 @@ test_that("step three counts its own clusters and rows", {
   clear$y[clear$school > 3] <- NA
   steps <- three_step(fit_mixture(clear, 2, "EEI", items, cluster = school, seed = 1), distal = ~y)
   expect_equal((tidy(steps)$conf.high - tidy(steps)$estimate) / tidy(steps)$std.error, rep(qt(0.975, 2), 2))
-  expect_match(printed(steps), "under 20 rows.*fewer than 30 clusters")
+  expect_equal(steps$overall$p.value, pf(steps$overall$statistic, 1, 2, lower.tail = FALSE))
   clear$y[clear$school > 1] <- NA
   fit <- fit_mixture(clear, 2, "EEI", items, cluster = "school", seed = 1)
   expect_failure_of(three_step(fit, distal = "y"), "data", "one cluster|under 3 rows")

@@ -40,8 +40,8 @@ test_that("a Word report has its tables and figures, and never replaces the user
   document <- xml2::read_xml(unz(file, "word/document.xml"))
   cells <- texts_at(document, "//w:tc")
   expect_true(all(c(markup, fit$variables, typical_cases(fit, 2)$id) %in% cells))
-  expect_true(all(c("Table 2. Vuong-Lo-Mendell-Rubin tests", "Table 7. My cases") %in% texts_at(document, "//w:p")))
-  expect_length(xml2::xml_find_all(document, "//w:drawing"), 3)
+  expect_true(all(c("Table 2. Bootstrap likelihood ratio tests", "Table 7. My cases") %in% texts_at(document, "//w:p")))
+  expect_length(xml2::xml_find_all(document, "//w:drawing"), 4)
   expect_true(is_untouched_report(file, "docx"))
 
   writeLines("My thesis", file)

@@ -11,6 +11,7 @@ use latentmix_core::MatRef;
 use latentmix_core::data::Cases;
 use latentmix_core::inference::criteria::{self, Measures, SampleSize};
 use latentmix_core::inference::{self, Covariance, Errors, Information, Vuong};
+use latentmix_core::spec::Range;
 
 pub fn errors(request: &Fields, name: &str) -> Outcome<Errors> {
     Ok(match request.text(name)?.as_str() {
@@ -35,6 +36,8 @@ pub fn covariance<F: Family>(request: &Fields, job: &Job) -> Outcome {
     Ok(list!(
         covariance = matrix(&whole),
         is_unidentified = found.is_unidentified,
+        degrees = found.support.degrees,
+        has_fallen_back = found.support.has_fallen_back,
         excess_trace = or_na(found.excess_trace),
         root = root.as_ref().map_or(r!(NULL), matrix)
     )
@@ -123,4 +126,22 @@ pub fn lowest(request: &Fields) -> Outcome {
 
 pub fn design_effect(request: &Fields) -> Outcome {
     Ok(criteria::design_effect(request.numbers("weights")?).into())
+}
+
+/// From the `columns` of estimates, variances, critical values and sizes, and each one's `range`.
+pub fn intervals(request: &Fields) -> Outcome {
+    let (columns, ranges) = (request.columns("columns")?, request.texts("range")?);
+    let bounds = |(at, range): (usize, &String)| {
+        let range = match range.as_str() {
+            "unit" => Range::Unit,
+            "positive" => Range::Positive,
+            _ => Range::Real,
+        };
+        let [estimate, variance, critical, size] =
+            std::array::from_fn(|column| columns[column][at]);
+        inference::interval(estimate, variance, critical, size, range)
+    };
+    let bounds: Vec<_> = ranges.iter().enumerate().map(bounds).collect();
+    let side = |at: usize| bounds.iter().map(|own| or_na(own[at])).collect_robj();
+    Ok(List::from_pairs([("conf.low", side(0)), ("conf.high", side(1))]).into())
 }

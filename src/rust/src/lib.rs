@@ -52,6 +52,7 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "chi_square_sum_tail" => inference::tail(&request),
             "separated_logits" => inference::separated(&request, &job),
             "criteria" => inference::criteria(&request),
+            "intervals" => inference::intervals(&request),
             "lowest" => inference::lowest(&request),
             "design_effect" => inference::design_effect(&request),
             "relate" => for_family!(request, steps::relate(&request, &job)),

@@ -109,6 +109,7 @@ pub fn grid(request: &Fields) -> Outcome<Grid> {
     Ok(Grid {
         models: request.texts("models")?,
         ladder: request.optional("ladder", Fields::texts)?.unwrap_or_default(),
+        most_classes: request.optional("most_classes", Fields::count)?.unwrap_or(0),
         is_stepwise: request.is_set("is_stepwise")?,
         search: search::Settings {
             starts: request.optional("starts", Fields::count)?,

@@ -1,6 +1,7 @@
 //! The covariance of a fit's reported parameters: the sandwich, and the delta method.
 
 use super::directions::{Directions, STEP, central_difference};
+use super::few_sets::{self, Support};
 use super::observed::observed_information;
 use super::scores::{Scores, outer_product};
 use crate::component::Collapse;
@@ -130,6 +131,7 @@ pub struct Covariance {
     /// For robust errors: the trace of the inverse information times the scores' outer product,
     /// less the number of free parameters. Robust tests are scaled by it.
     pub excess_trace: f64,
+    pub support: Support,
 }
 
 impl Covariance {
@@ -148,12 +150,16 @@ impl Covariance {
         let reported = information.report(packed.clone());
         let is_unidentified = inverse.involved(reported.as_ref());
         let (mut free, mut excess_trace) = (inverse.inverse, f64::NAN);
+        let mut support = Support::default();
         if errors == Errors::Robust {
             let ratio = &free * information.matrix(Errors::Outer, cases, monitor)?;
             excess_trace = ratio.diagonal().column_vector().sum() - ratio.nrows() as f64;
-            free = ratio * free;
+            let mut sandwich = ratio * &free;
+            let own = (reported.as_ref(), free.as_ref());
+            support = few_sets::guard((&information, cases), own, &mut sandwich, monitor)?;
+            free = sandwich;
         }
-        Ok(Self { free, reported, packed, is_unidentified, excess_trace })
+        Ok(Self { free, reported, packed, is_unidentified, excess_trace, support })
     }
 
     /// For packed parameters that are reported as they are. Without `free`, none is identified.
@@ -165,6 +171,7 @@ impl Covariance {
             packed: jacobian.clone(),
             reported: jacobian,
             excess_trace: f64::NAN,
+            support: Support::default(),
         }
     }
 

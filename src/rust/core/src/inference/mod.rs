@@ -6,6 +6,8 @@
 mod covariance;
 pub mod criteria;
 mod directions;
+mod few_sets;
+mod interval;
 mod observed;
 mod scores;
 mod separation;
@@ -14,5 +16,6 @@ mod vuong;
 
 pub use covariance::{Covariance, Errors, Information};
 pub use directions::Directions;
+pub use interval::interval;
 pub use separation::separated_logits;
 pub use vuong::{Vuong, chi_square_sum_tail};

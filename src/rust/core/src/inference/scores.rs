@@ -53,28 +53,72 @@ impl<'a> Scores<'a> {
     }
 }
 
-/// The estimate must be one at which a pass has succeeded.
+/// Gathers the parts of a score.
+pub struct CaseScorer<'a, C: Scored> {
+    model: &'a Model<'a, C>,
+    estimate: &'a Mixture<C>,
+    directions: &'a Directions,
+    work: C::Workspace,
+    scratch: C::Scratch,
+    packed: Vec<f64>,
+    shares: Vec<f64>,
+}
+
+impl<'a, C: Scored> CaseScorer<'a, C> {
+    /// The estimate must be one at which a pass has succeeded.
+    pub fn new(
+        model: &'a Model<'a, C>,
+        estimate: &'a Mixture<C>,
+        directions: &'a Directions,
+    ) -> Self {
+        let (component, Mixture { classes, proportions, .. }) = (&model.component, estimate);
+        let mut work = component.workspace(classes.len(), proportions.len());
+        component.keep_shared_term(&mut work);
+        component.prepare(classes, proportions, &mut work).expect("prepared before");
+        let (scratch, packed) =
+            (component.scratch(model.data, classes.len()), vec![0.0; directions.origin.len()]);
+        Self { model, estimate, directions, work, scratch, packed, shares: proportions.clone() }
+    }
+
+    #[inline]
+    pub fn add_structure(&mut self, case: usize, shares: &[f64]) {
+        let own = &mut self.packed[..self.estimate.mixing_length()];
+        self.model.structure.add_case_score(self.estimate.mixing(), case, shares, own);
+    }
+
+    #[inline]
+    pub fn add_row(&mut self, row: usize, repeats: f64, shares: &[f64]) {
+        let Self { model, estimate, work, scratch, .. } = self;
+        self.shares.iter_mut().zip(shares).for_each(|(out, share)| *out = repeats * share);
+        let own = &mut self.packed[estimate.mixing_length()..];
+        model.component.add_case_score(
+            (model.data, row),
+            &self.shares,
+            &estimate.classes,
+            work,
+            scratch,
+            own,
+        );
+    }
+
+    /// Writes what was added, along the directions, and begins afresh.
+    #[inline]
+    pub fn take(&mut self, out: &mut [f64]) {
+        project(&self.directions.tangents, &self.packed, out);
+        self.packed.fill(0.0);
+    }
+}
+
 pub fn scorer<'a, C: Scored>(
     model: &'a Model<'a, C>,
     estimate: &'a Mixture<C>,
     directions: &'a Directions,
 ) -> Scorer<'a> {
-    let (Model { data, component, structure, .. }, classes) = (model, estimate.classes.as_slice());
-    let mut work = component.workspace(classes.len(), estimate.proportions.len());
-    component.keep_shared_term(&mut work);
-    component.prepare(classes, &estimate.proportions, &mut work).expect("prepared before");
-    let (mut scratch, mut packed) =
-        (component.scratch(data, classes.len()), directions.origin.clone());
-    let mut repeated = estimate.proportions.clone();
+    let mut scorer = CaseScorer::new(model, estimate, directions);
     Box::new(move |(case, shares), out| {
-        packed.fill(0.0);
-        let (mixing, own) = packed.split_at_mut(estimate.mixing_length());
-        structure.add_case_score(estimate.mixing(), case, shares, mixing);
-        data.for_each_row_of(case, |row, repeats| {
-            repeated.iter_mut().zip(shares).for_each(|(out, share)| *out = repeats * share);
-            component.add_case_score((data, row), &repeated, classes, &mut work, &mut scratch, own);
-        });
-        project(&directions.tangents, &packed, out);
+        scorer.add_structure(case, shares);
+        model.data.for_each_row_of(case, |row, repeats| scorer.add_row(row, repeats, shares));
+        scorer.take(out);
     })
 }
 

@@ -12,6 +12,9 @@ use crate::random::Stream;
 use crate::search::{self, Found, Maximum};
 use rayon::prelude::*;
 
+/// How much wider a grid is made at a time.
+const ADDED_CLASSES: usize = 3;
+
 /// One row of the fit table.
 pub struct Candidate<F: Family> {
     /// Its place among the models.
@@ -78,6 +81,27 @@ impl<F: Family> Candidate<F> {
 
 impl<F: Family> Spec<F> {
     pub fn estimate<'a>(
+        &self,
+        grid: &Grid,
+        data: &'a Data,
+        stream: Stream,
+        monitor: &Monitor,
+    ) -> Result<Estimated<'a, F>, UnknownStructure> {
+        let estimated = self.estimate_grid(grid, data, stream, monitor)?;
+        let bic = |own: &Candidate<F>| {
+            (own.measures().criteria(data.sample_size())[criteria::ADJUSTED_BIC], own.competes)
+        };
+        let best = criteria::lowest(estimated.candidates.iter().map(bic));
+        let count = best.map_or(0, |at| estimated.candidates[at].class_count);
+        if count >= grid.most_classes || Some(&count) != grid.class_counts.last() {
+            return Ok(estimated);
+        }
+        let mut wider = grid.clone();
+        wider.class_counts.extend(count + 1..=grid.most_classes.min(count + ADDED_CLASSES));
+        self.estimate(&wider, data, stream, monitor)
+    }
+
+    fn estimate_grid<'a>(
         &self,
         grid: &Grid,
         data: &'a Data,
