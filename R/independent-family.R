@@ -77,7 +77,8 @@ independent_concerns <- function(fit) {
         "Use fewer classes or more variables."
       )
     },
-    remark = boundary_concerns(fit), missing_code_concerns(fit), unlist(Map(level_concerns, margins_of(fit), fit$variables))
+    remark = boundary_concerns(fit), missing_code_concerns(fit),
+    unlist(Map(level_concerns, margins_of(fit), fit$variables))
   )
 }
 

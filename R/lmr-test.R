@@ -28,7 +28,7 @@ lmr_test <- function(fit, model = NULL, classes = NULL, threads = NULL) {
 }
 
 lmr_caution <- paste(
-  "These tests do not keep their level: at 5%, they find a class that is not there in about 10% to 25% of samples.",
+  "These tests do not keep their level: at 5%, they find a class that is not there in up to a quarter of samples.",
   "Without weights or clusters, boot_lrt() keeps it."
 )
 

@@ -9,7 +9,8 @@
 #' speaker, the standard error is at least the model's own, and a message says so.
 #'
 #' Wald intervals stay within range. Those of proportions and probabilities follow the binomial likelihood, and
-#' those of variances and rates are made on the log scale. Bootstrap intervals are percentile intervals from resampled rows, or
+#' those of variances and rates are made on the log scale.
+#' Bootstrap intervals are percentile intervals from resampled rows, or
 #' clusters, with each replicate's classes matched to the fit's.
 #'
 #' @param object A result of [fit_mixture()].

@@ -1,6 +1,6 @@
 notes_of <- function(x) grep("^! ", capture.output(print(x)), value = TRUE)
 
-seven_groups <- withr::with_seed(1, data.frame(a = rnorm(420, 10 * rep(1:7, 60)), b = rnorm(420, 10 * rep(1:7 %% 2, 60))))
+seven_groups <- withr::with_seed(1, data.frame(a = rnorm(420, 10 * 1:7), b = rnorm(420, 10 * (1:7 %% 2))))
 
 test_that("the bare call goes on past six classes while the most are best, and a stated grid does not", {
   fit <- fit_mixture(seven_groups, seed = 1)
