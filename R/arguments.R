@@ -9,10 +9,12 @@ is_whole <- function(value) {
 }
 
 check_counts <- function(value, name, most) {
-  if (!is_whole(value) || any(value < 1)) {
+  # Unlike a comparison, max() does not expand a sequence such as 1:1e8.
+  is_too_large <- is.numeric(value) && length(value) > 0 && is.finite(max(value)) && max(value) > most
+  if (!is_too_large && (!is_whole(value) || any(value < 1))) {
     fail("argument", "`%s` must be whole and at least 1.", name)
   }
-  if (any(value > most)) {
+  if (is_too_large) {
     fail("limit", "`%s` can be at most %s, not %g.", name, format_count(most), max(value))
   }
   as.integer(value)

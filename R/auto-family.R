@@ -21,7 +21,7 @@ auto_family <- function() {
     is_nested = is_nested_auto,
     account = shape_lines,
     concerns = function(fit) {
-      c(missing_code_concerns(fit), beyond_bound_notes(fit), rival_concern(fit), bound_notes(fit) %||% level_note(fit))
+      c(beyond_bound_notes(fit), rival_concern(fit), bound_notes(fit) %||% level_note(fit))
     },
     summarise = summarise_auto,
     tables = auto_tables,

@@ -38,8 +38,7 @@ cfa_heading <- function(fit) {
 cfa_concerns <- function(fit) {
   unconverged <- "The fit did not converge, so its estimates mean little. A factor may be too weak for these data."
   c(
-    if (!chosen_candidate(fit)$converged) unconverged, improper_note(fit), few_clusters_note(fit$problem),
-    if (fit$problem$family$has_rows) missing_code_concerns(fit)
+    if (!chosen_candidate(fit)$converged) unconverged, improper_note(fit), few_clusters_note(fit$problem)
   )
 }
 
@@ -91,7 +90,6 @@ with_group_rows <- function(fit, frame) {
 #' @rdname fit_cfa
 #' @export
 augment.latentmix_cfa <- function(x, data = NULL, newdata = NULL, ...) {
-  check_no_dots(...)
   scores <- factor_scores(x, newdata %||% data)
   frame <- match_new_data(newdata %||% data %||% x$data, x$variables)
   frame[paste0(".score_", colnames(scores))] <- matrix_columns(scores, "")

@@ -40,12 +40,24 @@ checksum <- function(bytes) {
 # it uses. This package's functions go by name, since their code changes between releases.
 spell_out <- function(value, restate, seen = list()) {
   value <- restate(value)
-  if (is.language(value)) return(deparse(value))
+  if (is.language(value)) return(spell_out_code(value, restate, seen))
   if (is.list(value)) return(lapply(unclass(value), spell_out, restate, seen))
   if (is.atomic(value)) return(value)
   if (!is.function(value)) return(class(value))
   is_seen <- any(vapply(seen, identical, TRUE, value))
-  export_name(value) %||% list(deparse(value), if (!is_seen) spell_out(own_globals(value), restate, c(seen, value)))
+  export_name(value) %||%
+    list(deparse(value), if (!is_seen) spell_out(own_globals(value, restate), restate, c(seen, value)))
+}
+
+# Format 2 restated nothing, and did not look into formulas.
+reads_formulas <- function(restate) {
+  !identical(restate, identity)
+}
+
+spell_out_code <- function(code, restate, seen) {
+  is_new <- reads_formulas(restate) && inherits(code, "formula") && !any(vapply(seen, identical, TRUE, code))
+  globals <- if (is_new) find_globals(formula_names(code), environment(code) %||% emptyenv())
+  if (length(globals) == 0) deparse(code) else list(deparse(code), spell_out(globals, restate, c(seen, code)))
 }
 
 export_name <- function(f) {
@@ -55,14 +67,30 @@ export_name <- function(f) {
 }
 
 # The objects that a function finds outside itself, other than in packages.
-own_globals <- function(f) {
+own_globals <- function(f, restate) {
   if (is.primitive(f)) return(list())
-  find <- function(name, where = environment(f)) {
+  names <- suppressWarnings(codetools::findGlobals(f))
+  if (reads_formulas(restate)) {
+    locals <- c(names(formals(f)), codetools::findFuncLocals(formals(f), body(f)))
+    names <- union(names, setdiff(unlist(lapply(as.list(f), formula_names)), locals))
+  }
+  find_globals(names, environment(f))
+}
+
+# The names within the function calls of the formulas in `code`. A formula's bare terms are columns.
+formula_names <- function(code, is_in_formula = FALSE) {
+  if (!is.call(code)) return(NULL)
+  if (is_in_formula && !rlang::is_call(code, c("~", "+", "-", "*", "/", ":", "|", "("))) return(all.names(code))
+  unique(unlist(lapply(as.list(unclass(code)), formula_names, is_in_formula || identical(code[[1]], quote(`~`)))))
+}
+
+find_globals <- function(names, environment) {
+  find <- function(name, where = environment) {
     while (!isNamespace(where) && !identical(where, emptyenv()) && !identical(where, parent.env(globalenv()))) {
       if (exists(name, where, inherits = FALSE)) return(tryCatch(get(name, where), error = function(error) NULL))
       where <- parent.env(where)
     }
   }
-  names <- sort(suppressWarnings(codetools::findGlobals(f)), method = "radix")
+  names <- sort(as.character(names), method = "radix")
   Filter(Negate(is.null), sapply(names, find, simplify = FALSE))
 }

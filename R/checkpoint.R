@@ -11,7 +11,10 @@ study_defaults <- list(latentmix.default_family = "auto", latentmix.default_step
 open_checkpoint <- function(folder, design, seed) {
   if (!is_name(folder) || is.na(folder) || !nzchar(folder)) fail("argument", "`checkpoint` must be a folder's path.")
   dir.create(folder, showWarnings = FALSE, recursive = TRUE)
-  if (!dir.exists(folder) || file.access(folder, 2) != 0) {
+  # Only writing tells: a network drive's permissions can be misreported.
+  trial <- tempfile("draft-", folder)
+  on.exit(unlink(trial, expand = FALSE))
+  if (!dir.exists(folder) || !suppressWarnings(file.create(trial))) {
     fail("checkpoint", "The checkpoint %s is not a folder that can be written to.", quote_names(folder))
   }
   files <- list.files(folder, piece_pattern, full.names = TRUE)

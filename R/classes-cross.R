@@ -34,6 +34,7 @@ cross_classes <- function(fit, by, data = NULL) {
   }
   by <- check_variables(if (is.character(by)) by else all.vars(by), frame)
   check_not_indicators(by, fit$variables)
+  warn_missing_codes(named_columns(frame, by))
   posterior <- evaluate_rows(fit$problem, fit$model, fit$parameters)$posterior
   likelihoods <- posterior / pmax(prior_probabilities(fit), 1e-300)
   parts <- lapply(by, function(name) {
@@ -111,6 +112,5 @@ print.latentmix_crossed <- function(x, ...) {
 
 #' @export
 tidy.latentmix_crossed <- function(x, ...) {
-  check_no_dots(...)
   x$table
 }

@@ -24,6 +24,7 @@ typical_cases <- function(fit, n = 10, columns = NULL, by = c("probability", "de
   n <- check_count(n, "n", .Machine$integer.max)
   by <- check_choice(by, "by", c("probability", "density"))
   frame <- describing_frame(fit, data)
+  columns <- select_columns(rlang::enquo(columns), frame)
   if (!is.null(columns)) frame <- frame[check_variables(columns, frame)]
   evaluated <- evaluate_rows(fit$problem, fit$model, fit$parameters)
   rows <- which(case_weights(fit$problem) > 0)
@@ -45,7 +46,7 @@ typical_cases <- function(fit, n = 10, columns = NULL, by = c("probability", "de
 
 describing_frame <- function(fit, data) {
   check_has_rows(fit, "Descriptions of cases")
-  if (is.null(data)) fit$data else check_same_rows(as_plain_frame(data), fit$data)
+  if (is.null(data)) fit$data else line_up_rows(data, fit)
 }
 
 # Each row's class probabilities before its indicators are seen.

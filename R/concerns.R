@@ -16,19 +16,6 @@ few_clusters_note <- function(problem) {
   }
 }
 
-missing_code_concerns <- function(fit) {
-  unlist(Map(missing_code_concern, fit$problem$columns, fit$variables))
-}
-
-# An extreme value of nines that is far from all the others.
-missing_code_concern <- function(values, name) {
-  code <- intersect(range(values, na.rm = TRUE), outer(c(-1, 1), 10^(1:6) - 1))
-  others <- if (length(code) > 0) values[!values %in% c(code, NA)]
-  if (length(others) > 1 && min(abs(outer(code, range(others), `-`))) > 0.9 * diff(range(others))) {
-    sprintf("`%s` has the value %s, which looks like a code for missing. If so, make it NA.", name, enumerate(code))
-  }
-}
-
 edge_concern <- function(fit) {
   counts <- range(field(fit$candidates, "classes", 0L))
   if (counts[1] == counts[2] || is.na(fit$chosen_by)) return(NULL)

@@ -86,9 +86,23 @@ learn_design <- function(terms, frame, is_used) {
   if (sum(lengths(design$levels)) > limits$covariates) {
     fail("limit", "The covariate `%s` has too many levels.", names(which.max(lengths(design$levels))))
   }
+  check_design_width(design, model_frame)
   matrix <- coded_matrix(design, values, model_frame)
   check_design_rank(if (all(is_used)) matrix else matrix[is_used, , drop = FALSE])
   list(design = design, matrix = matrix)
+}
+
+# In the terms' `factors`, 1 stands for contrasts and 2 for a column for every level.
+check_design_width <- function(design, model_frame) {
+  factors <- attr(design$terms, "factors")
+  if (length(factors) == 0) return(invisible())
+  levels <- lengths(design$levels[names(model_frame)])
+  widths <- ifelse(levels > 0, levels, vapply(model_frame, NCOL, 0))
+  count <- sum(apply(factors, 2, function(codes) prod((widths - (levels > 0 & codes == 1))[codes > 0])))
+  if (count > limits$covariates) {
+    template <- "The formula has %s coefficients; the limit is %d. Merge levels, or drop interactions."
+    fail("limit", template, format(count, big.mark = ","), limits$covariates)
+  }
 }
 
 has_variation <- function(column) {

@@ -50,6 +50,9 @@ spread_column <- function(column, name) {
 
 # The names that `variables` picks, by name or by position.
 check_variables <- function(variables, frame) {
+  if (length(variables) > max(ncol(frame), limits$variables)) {
+    fail("limit", "`variables` has %s, more than `data` has columns.", count_of(length(variables), "value"))
+  }
   if (is_whole(variables) && all(variables >= 1 & variables <= ncol(frame))) {
     variables <- names(frame)[variables]
   }

@@ -17,7 +17,7 @@ call_engine <- function(task, request, threads = NULL, activity = "Fitting") {
 new_watcher <- function(activity) {
   state <- new.env()
   show <- function(done, planned) {
-    Sys.sleep(0) # Lets R notice an interrupt.
+    Sys.sleep(0.001) # Lets R notice an interrupt. On Windows, a shorter sleep processes no events.
     if (planned == 0 || is_in_piece()) return(TRUE)
     if (is.null(state$bar)) {
       state$bar <- cli::cli_progress_bar(activity, .auto_close = FALSE, auto_terminate = FALSE)

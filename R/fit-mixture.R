@@ -21,6 +21,16 @@
 #' are missing at random. A row is left out, and counted in the printed fit, if it has no value on
 #' any variable, lacks a covariate, or has a weight of 0.
 #'
+#' A value such as 999 or -99 that stands apart from the rest of its column gets a warning, of class
+#' `latentmix_warning_missing_code`. Continuous rows that were copied get `latentmix_warning_repeated_rows`.
+#'
+#' @section Columns and variables:
+#' As in [lm()], `weights = w` means the column `w`, even if there is a variable of that name. So do `unit`,
+#' `cluster`, `exposure`, `trials` and `variables`. Write `!!w` for the variable.
+#'
+#' Terms such as `scale(y)` and `I(year - min(year))` keep the fitted rows' constants for new rows.
+#' Those that cannot, such as `rank(x)`, are refused: make them columns.
+#'
 #' @section Units:
 #' With `unit`, it is units that are put into classes, and their rows are independent given the class.
 #' Proportions, entropy, [nobs()] and the sample size in BIC count units. Each row gets its unit's
@@ -58,7 +68,8 @@
 #' @param model The covariance models to fit. The default is `EEI`, `VVI`, `EEE` and `VVV`, or `E`
 #'   and `V` for one variable; the [auto_family] adds factor models.
 #' @param variables The names or positions of the columns to model; by default, all that no other
-#'   argument names. The other columns stay with the fit.
+#'   argument names. Bare names, ranges and negation work too, as in `c(agree:openness, -extra)`.
+#'   The other columns stay with the fit.
 #' @param family The distribution within a class. The default is `"auto"`, unless the call has a `model`
 #'   other than `F1`, `F2` and so on, or `formula`, `exposure`, `trials`, `constraints`, `rounding` or start
 #'   values: then it is `"normal"`. The others are `"categorical"`, `"poisson"`, `"negbin"`,
@@ -113,7 +124,7 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
   }
   frame <- as_plain_frame(data)
   options <- list(
-    classes = if (!missing(classes)) classes, model = model, variables = variables, is_table = !is.null(dim(data)),
+    classes = if (!missing(classes)) classes, model = model, is_table = !is.null(dim(data)),
     covariates = covariates, weights = column_or_value(substitute(weights), weights, frame),
     weight_type = weight_type, cluster = column_or_value(substitute(cluster), cluster, frame),
     formula = formula, varying = varying, unit = column_or_value(substitute(unit), unit, frame),
@@ -122,6 +133,7 @@ fit_mixture <- function(data, classes = 1:6, model = NULL, variables = NULL, ...
     constraints = constraints, rounding = rounding, starts = starts, tolerance = tolerance, seed = seed,
     threads = threads
   )
+  options["variables"] <- list(select_columns(rlang::enquo(variables), frame, columns_in_roles(options)))
   options$family <- check_family(glm_family_name(family %||% default_family(options)))
   estimate(specify(measure_variables(frame, options), frame, options, classes), data)
 }

@@ -77,7 +77,7 @@ independent_concerns <- function(fit) {
         "Use fewer classes or more variables."
       )
     },
-    boundary_concerns(fit), missing_code_concerns(fit), unlist(Map(level_concerns, margins_of(fit), fit$variables))
+    boundary_concerns(fit), unlist(Map(level_concerns, margins_of(fit), fit$variables))
   )
 }
 

@@ -54,9 +54,10 @@ in_mclust_terms <- function(code) {
   withCallingHandlers(code, latentmix_error = function(error) {
     message <- gsub("a `model`", "a model", conditionMessage(error), fixed = TRUE)
     message <- sub("`rounding`", "the `rounding` of fit_mixture()", message, fixed = TRUE)
-    if (grepl("`variables`", message, fixed = TRUE)) {
-      message <- paste(message, "That is an argument of fit_mixture(); here, drop the column from `data`.")
-    }
+    message <- sub("Choose the numeric columns with `variables`.*", "Drop it from `data`.", message)
+    message <- sub("Leave it out with `variables`", "Drop it from `data`", message)
+    message <- sub("Name the columns to model in `variables`.*", "Drop it from `data`, or use fit_mixture().", message)
+    message <- sub("`family` =", "fit_mixture() with `family` =", message, fixed = TRUE)
     error$message <- message
     stop(error)
   })

@@ -80,6 +80,8 @@ read_fit_data <- function(data) {
   read <- read_mclust_data(data)
   if (!is.null(dim(data))) in_mclust_terms(check_no_identifier(read$columns))
   check_no_summary_row(new_frame(read$columns), names(read$columns))
+  warn_missing_codes(read$columns)
+  warn_repeated_rows(read$columns)
   read
 }
 

@@ -23,7 +23,7 @@ normal_family <- function() {
       request <- list(inner = describe(inner), outer = describe(outer), variables = length(inner$variables))
       call_engine("is_nested", request)
     },
-    concerns = function(fit) c(level_note(fit), missing_code_concerns(fit)),
+    concerns = function(fit) level_note(fit),
     summarise = summarise_normal,
     tables = normal_tables
   )

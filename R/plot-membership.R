@@ -85,7 +85,7 @@ level_axis <- function(levels) {
 
 # The mean class probabilities if every row had each value of the covariate in turn.
 probability_curves <- function(membership, covariate, level) {
-  design <- membership$design
+  design <- freeze_design(membership$design, membership$frame)
   values <- covariate_frame(design, membership$frame)
   check_row_by_row(design, values)
   used <- which(membership$weights > 0 & stats::complete.cases(values))

@@ -44,9 +44,10 @@ plot_regression <- function(fit, predictor = NULL) {
 
 # What each class predicts for these rows with one predictor set to `value`. They keep their exposures.
 predict_at <- function(fit, rows, predictor, value) {
+  design <- freeze_design(fit$problem$family$design, fit$data)
   fit$data <- replace(take_frame_rows(fit$data, rows), predictor, list(value))
   fit$problem[c("columns", "given")] <- lapply(fit$problem[c("columns", "given")], lapply, `[`, rows)
-  terms <- design_columns(fit$problem$family$design, fit$data)
+  terms <- design_columns(design, fit$data)
   moved <- intersect(names(terms), names(fit$problem$given))
   fit$problem$given[moved] <- terms[moved]
   class_predictions(fit)

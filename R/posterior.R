@@ -26,6 +26,7 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
   fit <- as_fit(object)
   type <- check_choice(type, "type", c("class", "posterior", "density"))
   frame <- if (is.null(newdata)) fit$data else match_new_data(newdata, family_of(fit$problem)$data_names(fit))
+  if (!is.null(newdata)) warn_missing_codes(named_columns(frame, used_names(fit$problem, fit$design)))
   rows <- evaluate_rows(if (is.null(newdata)) fit$problem else problem_for_rows(fit, frame), fit$model, fit$parameters)
   switch(type,
     class = class_column(fit, modal_class(rows$posterior)),
@@ -40,11 +41,12 @@ predict.latentmix_fit <- function(object, newdata = NULL, type = c("class", "pos
 
 problem_for_rows <- function(fit, frame) {
   problem <- fit$problem
-  if (!is.null(fit$design)) check_new_covariates(fit$design, frame, fit$data)
+  design <- frozen_covariates(fit)
+  if (!is.null(design)) check_new_covariates(design, frame, fit$data)
   rows <- family_of(problem)$read_rows(frame, fit)
   problem[names(rows)] <- rows
   problem <- read_new_units(problem, frame)
-  problem$covariates <- design_columns(fit$design, spread_over_units(frame, fit$design$terms, problem$units))
+  problem$covariates <- design_columns(design, spread_over_units(frame, design$terms, problem$units))
   problem$labels <- NULL
   problem
 }

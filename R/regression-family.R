@@ -128,7 +128,7 @@ regression_concerns <- function(fit) {
   separated <- held_terms(fit)
   is_single <- family$distribution == "binomial" && !family$has_trials && is.null(fit$problem$units)
   c(
-    if (family$distribution == "normal") c(recording_concern(fit), missing_code_concerns(fit)),
+    if (family$distribution == "normal") recording_concern(fit),
     if (is_single && max(field(fit$candidates, "classes", 0L)) > 1) {
       "One binary outcome says next to nothing about classes. If speakers or texts have several rows, give `unit`."
     },

@@ -164,6 +164,8 @@ read_new_sizes <- function(frame, fit) {
 read_new_predictors <- function(frame, fit) {
   family <- fit$problem$family
   check_columns_exist(unlist(lapply(family$offsets, all.vars)), frame, "newdata")
+  family$design <- freeze_design(family$design, fit$data)
+  family$offsets <- lapply(family$offsets, freeze_expression, fit$data, environment(family$design$terms))
   check_new_covariates(family$design, frame, fit$data)
   is_poisson <- family$distribution == "poisson"
   exposure <- if (is_poisson) outcome_sizes(family$outcome, read_new_sizes(frame, fit), nrow(frame))
@@ -172,6 +174,9 @@ read_new_predictors <- function(frame, fit) {
 }
 
 read_regression_rows <- function(frame, fit) {
-  rows <- read_response(fit$problem$family$outcome, frame, read_new_sizes(frame, fit))
+  outcome <- fit$problem$family$outcome
+  parts <- c("value", "failures")
+  outcome[parts] <- lapply(outcome[parts], freeze_expression, fit$data, outcome$environment)
+  rows <- read_response(outcome, frame, read_new_sizes(frame, fit))
   list(columns = rows$columns, given = c(read_new_predictors(frame, fit), rows$trials))
 }

@@ -37,9 +37,7 @@ binary_margin <- function(column, name) {
 # An expression of the data's columns, in which SPSS's codes for missing are NA.
 evaluate_columns <- function(expression, frame, environment) {
   if (is.name(expression)) return(frame[[as.character(expression)]])
-  columns <- lapply(frame[all.vars(expression)], function(column) {
-    if (inherits(column, "haven_labelled")) drop_spss_missing(column) else column
-  })
+  columns <- expression_columns(expression, frame)
   values <- explain_design_error(eval(expression, columns, environment))
   if (NCOL(values) != 1 || length(values) != nrow(frame)) {
     fail("argument", "`%s` in `formula` must give one value for each row.", deparse1(expression))
@@ -47,6 +45,11 @@ evaluate_columns <- function(expression, frame, environment) {
   is_undefined <- if (is.double(values)) is.nan(values) & !Reduce(`|`, lapply(columns, is.na))
   if (any(is_undefined)) fail("data", "`%s` is undefined in row %d.", deparse1(expression), which(is_undefined)[1])
   drop(values)
+}
+
+expression_columns <- function(expression, frame) {
+  read <- function(column) if (inherits(column, "haven_labelled")) drop_spss_missing(column) else column
+  new_frame(lapply(frame[all.vars(expression)], read), nrow(frame))
 }
 
 read_expression <- function(expression, frame, environment) {

@@ -9,18 +9,6 @@ is_name <- function(argument) {
   is.character(argument) && length(argument) == 1
 }
 
-# The name of a column if the argument is one, given bare (`weights = w`) or as `data$w`.
-column_or_value <- function(expression, value, frame) {
-  is_bare <- is.name(expression) && as.character(expression) %in% names(frame)
-  value <- tryCatch(value, error = function(error) {
-    if (is_bare) return(identity)
-    fail("argument", "`%s` cannot be evaluated: %s. Make it a column.", deparse1(expression), conditionMessage(error))
-  })
-  if (is_bare && is.function(value)) return(as.character(expression))
-  names <- if (!is.null(value)) names(Filter(function(column) identical(column, value), frame))
-  if (length(names) == 1) names else value
-}
-
 # An argument that is a column's name, a formula with one column, or a value for each row.
 read_column_argument <- function(argument, name, frame) {
   column <- columns_named_by(argument)

@@ -54,7 +54,7 @@ skewed_family <- function() {
     held = function(table, fit) table$kind %in% c("df", "slant", "skewness") & shape_bounds(fit)[table$class] != 0,
     read_start = read_skewed_start,
     is_nested = function(inner, outer) is_t(inner) == is_t(outer) && normal_family()$is_nested(inner, outer),
-    concerns = function(fit) c(bound_concerns(fit), missing_code_concerns(fit)),
+    concerns = function(fit) bound_concerns(fit),
     summarise = summarise_skewed,
     tables = function(summary, digits) {
       cells <- format_with_errors(summary$estimates, summary$errors, digits)

@@ -5,6 +5,7 @@
 specify <- function(measured, frame, options, default_classes) {
   check_no_summary_row(frame, names(measured$problem$columns))
   rows <- add_row_design(measured$problem, frame, options)
+  check_terms_freeze(rows$problem, rows$design, frame)
   options$models <- measured$models
   is_count <- is.null(options$starts) || is_start_count(options$starts)
   start <- if (!is_count) read_start_values(options$starts, rows$problem, options)
@@ -22,7 +23,7 @@ new_spec <- function(problem, frame, grid, design, options) {
   roles <- lapply(options[intersect(names(options), c("weights", "cluster", "unit", "group"))], columns_named_by)
   list(
     problem = problem, variables = names(problem$columns), data = frame, grid = grid, design = design, roles = roles,
-    threads = options$threads
+    threads = options$threads, unnamed_weights = if (is.numeric(options[["weights"]])) options[["weights"]]
   )
 }
 
@@ -41,6 +42,7 @@ new_grid <- function(problem, models, classes, control, starts = NULL, needs_sup
 # A study gives a template in place of data, and takes the specification to its own samples.
 estimate <- function(spec, data) {
   if (inherits(data, "latentmix_template")) return(spec)
+  warn_about_data(spec)
   found <- if (is.null(spec$start)) {
     search_grid(spec$problem, spec$grid, spec$seed %||% 0, spec$threads)
   } else {
@@ -76,6 +78,10 @@ indicator_names <- function(frame, options) {
 }
 
 column_options <- c("covariates", "weights", "cluster", "unit")
+
+columns_in_roles <- function(options) {
+  unlist(lapply(options[c(column_options, "exposure", "trials")], size_columns))
+}
 
 choose_indicators <- function(frame, options) {
   indicators <- read_indicators(frame, indicator_names(frame, options))

@@ -32,7 +32,8 @@
 #' @param slopes With both `covariates` and `distal`: whether the outcomes' slopes are `"equal"` or
 #'   `"varying"` across classes.
 #' @param data Where the covariates and outcomes are, if not in the fit's own data, as after
-#'   [Mclust()]. It must have the same rows in the same order.
+#'   [Mclust()]. It must have the fit's rows. They are matched by the columns that both tables share,
+#'   and taken to be in the same order if there are none.
 #' @inheritParams covariate_effects
 #' @return A list that prints its `estimates`, which [tidy()] also gives: log odds ratios for
 #'   covariates, and each class's mean or category probabilities for outcomes. It has Wald tests of
@@ -50,11 +51,12 @@ three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
                        assignment = c("modal", "proportional"), se = c("corrected", "fixed"),
                        reference = NULL, level = 0.95, data = NULL, slopes = c("equal", "varying")) {
   fit <- as_fit(fit)
-  if (!is.null(data)) fit$data <- check_same_rows(as_plain_frame(data), fit$data)
+  if (!is.null(data)) fit$data <- line_up_rows(data, fit)
   if (fit$classes < 2) fail("argument", "`fit` has one class; choose one with more.")
   plan <- plan_third_step(
     fit, covariates, distal, method, if (!missing(assignment)) assignment, se, if (!missing(slopes)) slopes, reference
   )
+  warn_missing_codes(named_columns(fit$data, c(names(plan$frame), names(plan$request$outcomes))))
   related <- ask_of_fit("relate", fit, plan = plan$request, activity = "Third step")
   if (!is.null(related$obstacle)) fail_step(related$obstacle, plan, class_labels(fit))
   parts <- Map(report_step, related$parts, plan$models, MoreArgs = list(plan, fit, related$case_count, level))
@@ -66,11 +68,6 @@ three_step <- function(fit, covariates = NULL, distal = NULL, method = NULL,
   caveat <- sprintf("The first step is in doubt (%s), and so is this one.", chosen_candidate(fit)$caveat)
   result$notes <- c(warn_unequal_errors(related$parts, plan), caveat, unlist(lapply(parts, `[[`, "notes")))
   structure(result, class = "latentmix_three_step")
-}
-
-check_same_rows <- function(frame, fitted) {
-  if (nrow(frame) != nrow(fitted)) fail("data", "`data` must have the fit's %s.", count_of(nrow(fitted), "row"))
-  frame
 }
 
 warn_unequal_errors <- function(parts, plan) {
@@ -110,6 +107,5 @@ print.latentmix_three_step <- function(x, digits = 3, ...) {
 
 #' @export
 tidy.latentmix_three_step <- function(x, ...) {
-  check_no_dots(...)
   x$estimates
 }

@@ -18,12 +18,15 @@ generics::augment
 #' @param x A result of [fit_mixture()].
 #' @param conf.int,conf.level Whether to add intervals, and their level.
 #' @param data The data to add columns to: by default the fit's.
+#' @param ... Ignored, as is broom's convention.
 #' @inheritParams vcov.latentmix_fit
 #' @inheritParams posterior
 #' @return Data frames. `tidy()` has a row for each parameter, and no test for proportions and
 #'   variances, whose range ends at 0. `glance()` has one row for the chosen model. `augment()`
 #'   adds each row's `.class`, its `.uncertainty`, and a `.probability_` for each class. For the
 #'   [auto_family], `.stray` marks the rows that are more likely strays than not.
+#'
+#'   Tests, [diagnostics()], studies and plans have a `tidy()` too, which gives their main table.
 #' @examples
 #' fit <- fit_mixture(faithful, classes = 2, model = "VVV", seed = 1)
 #' tidy(fit, conf.int = TRUE)
@@ -31,7 +34,6 @@ generics::augment
 #' head(augment(fit))
 #' @export
 tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c("robust", "observed", "outer"), ...) {
-  check_no_dots(...)
   fit <- as_fit(x)
   estimates <- estimates_with_covariance(fit, fit_covariance(fit, type))
   warn_unidentified(estimates)
@@ -58,7 +60,6 @@ glance.latentmix_fit <- function(x, ...) {
 #' @rdname tidy.latentmix_fit
 #' @export
 augment.latentmix_fit <- function(x, data = NULL, newdata = NULL, ...) {
-  check_no_dots(...)
   frame <- match_new_data(newdata %||% data %||% x$data, family_of(x$problem)$data_names(x))
   probabilities <- predict(x, newdata %||% data, type = "posterior")
   class <- modal_class(probabilities)
@@ -69,4 +70,54 @@ augment.latentmix_fit <- function(x, data = NULL, newdata = NULL, ...) {
   }
   frame[paste0(".probability_", colnames(probabilities))] <- matrix_columns(probabilities, "")
   frame
+}
+
+#' @export
+tidy.latentmix_table <- function(x, ...) {
+  new_frame(c(x), nrow(x))
+}
+
+#' @export
+tidy.latentmix_boot_lrt <- tidy.latentmix_table
+
+#' @export
+tidy.latentmix_study_summary <- tidy.latentmix_table
+
+#' @export
+tidy.latentmix_study_anova <- tidy.latentmix_table
+
+#' @export
+tidy.latentmix_diagnostics <- function(x, ...) {
+  x$classes
+}
+
+#' @export
+tidy.latentmix_study <- function(x, ...) {
+  x$replications
+}
+
+#' @export
+tidy.latentmix_plan <- function(x, ...) {
+  x$curve
+}
+
+#' @export
+tidy.latentmix_mclustLRT <- function(x, ...) {
+  new_frame(list(model = rep(x$modelName, length(x$G)), null_classes = x$G, statistic = x$obs, p.value = x$p.value))
+}
+
+#' @export
+tidy.latentmix_population <- function(x, ...) {
+  new_frame(list(term = names(coef(x)), value = unname(coef(x))))
+}
+
+#' @export
+tidy.latentmix_mclust_table <- function(x, ...) {
+  new_frame(list(model = colnames(x)[col(x)], classes = as.integer(rownames(x))[row(x)], value = as.vector(x)))
+}
+
+#' @export
+tidy.latentmix_MclustBootstrap <- function(x, ...) {
+  errors <- summary(x, what = "se")[c("pro", "mean", "variance")]
+  new_frame(list(term = names(unlist(lapply(errors, c))), std.error = unlist(errors, use.names = FALSE)))
 }

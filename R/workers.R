@@ -91,9 +91,12 @@ run_futures <- function(pieces, launch, keep) {
     }
   }
   wait_until_below <- function(count) {
+    waited <- 0
     while (length(running) >= count) {
       collect()
-      Sys.sleep(0.002 * (length(running) >= count))
+      if (length(running) < count) break
+      Sys.sleep(next_pause(waited))
+      waited <- waited + next_pause(waited)
     }
   }
   workers <- worker_count()
@@ -103,6 +106,11 @@ run_futures <- function(pieces, launch, keep) {
   }
   wait_until_below(1)
   if (!is.null(lost)) fail("worker", "A worker was lost. Start new ones with plan(). %s", conditionMessage(lost))
+}
+
+# Asking a batch system about a job is costly, so a long wait asks seldom.
+next_pause <- function(waited) {
+  min(max(waited / 10, 0.002), 5)
 }
 
 # A function that reports finished steps, to progressr if that is in use, until its caller returns.

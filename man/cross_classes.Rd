@@ -13,7 +13,8 @@ cross_classes(fit, by, data = NULL)
 without a value are left out and counted.}
 
 \item{data}{Where the covariates and outcomes are, if not in the fit's own data, as after
-\code{\link[=Mclust]{Mclust()}}. It must have the same rows in the same order.}
+\code{\link[=Mclust]{Mclust()}}. It must have the fit's rows. They are matched by the columns that both tables share,
+and taken to be in the same order if there are none.}
 }
 \value{
 A list that prints and plots. Its \code{table}, which \code{\link[=tidy]{tidy()}} also gives, has a row for each

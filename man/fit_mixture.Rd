@@ -37,7 +37,8 @@ fit_mixture(
 and \code{V} for one variable; the \link{auto_family} adds factor models.}
 
 \item{variables}{The names or positions of the columns to model; by default, all that no other
-argument names. The other columns stay with the fit.}
+argument names. Bare names, ranges and negation work too, as in \code{c(agree:openness, -extra)}.
+The other columns stay with the fit.}
 
 \item{...}{Must be empty.}
 
@@ -116,6 +117,18 @@ The \link{auto_family} also has \code{F1}, \code{F2} and so on, in which that ma
 Every observed value is used, by full-information maximum likelihood, which assumes that values
 are missing at random. A row is left out, and counted in the printed fit, if it has no value on
 any variable, lacks a covariate, or has a weight of 0.
+
+A value such as 999 or -99 that stands apart from the rest of its column gets a warning, of class
+\code{latentmix_warning_missing_code}. Continuous rows that were copied get \code{latentmix_warning_repeated_rows}.
+}
+
+\section{Columns and variables}{
+
+As in \code{\link[=lm]{lm()}}, \code{weights = w} means the column \code{w}, even if there is a variable of that name. So do \code{unit},
+\code{cluster}, \code{exposure}, \code{trials} and \code{variables}. Write \code{!!w} for the variable.
+
+Terms such as \code{scale(y)} and \code{I(year - min(year))} keep the fitted rows' constants for new rows.
+Those that cannot, such as \code{rank(x)}, are refused: make them columns.
 }
 
 \section{Units}{

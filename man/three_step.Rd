@@ -43,7 +43,8 @@ the last.}
 \item{level}{The confidence level.}
 
 \item{data}{Where the covariates and outcomes are, if not in the fit's own data, as after
-\code{\link[=Mclust]{Mclust()}}. It must have the same rows in the same order.}
+\code{\link[=Mclust]{Mclust()}}. It must have the fit's rows. They are matched by the columns that both tables share,
+and taken to be in the same order if there are none.}
 
 \item{slopes}{With both \code{covariates} and \code{distal}: whether the outcomes' slopes are \code{"equal"} or
 \code{"varying"} across classes.}

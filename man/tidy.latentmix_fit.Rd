@@ -27,7 +27,7 @@
 information, or \code{"outer"} for the inverse of the outer product of the scores. \code{\link[=fit_cfa]{fit_cfa()}} has
 \code{"expected"} too.}
 
-\item{...}{Must be empty.}
+\item{...}{Ignored, as is broom's convention.}
 
 \item{data}{The data to add columns to: by default the fit's.}
 
@@ -38,6 +38,8 @@ Data frames. \code{tidy()} has a row for each parameter, and no test for proport
 variances, whose range ends at 0. \code{glance()} has one row for the chosen model. \code{augment()}
 adds each row's \code{.class}, its \code{.uncertainty}, and a \code{.probability_} for each class. For the
 \link{auto_family}, \code{.stray} marks the rows that are more likely strays than not.
+
+Tests, \code{\link[=diagnostics]{diagnostics()}}, studies and plans have a \code{tidy()} too, which gives their main table.
 }
 \description{
 Tidy a fit

@@ -23,7 +23,8 @@ typical_cases(
 for the values that are most likely within it.}
 
 \item{data}{Where the covariates and outcomes are, if not in the fit's own data, as after
-\code{\link[=Mclust]{Mclust()}}. It must have the same rows in the same order.}
+\code{\link[=Mclust]{Mclust()}}. It must have the fit's rows. They are matched by the columns that both tables share,
+and taken to be in the same order if there are none.}
 }
 \value{
 A data frame with the \code{.class}, the \code{.row} of the data (its name, if rows have names),

@@ -152,7 +152,7 @@ test_that("columns that are not categories get a message naming the cause", {
   refuses(Sys.Date() + 0:1, "class `Date`")
   expect_error(fit_mixture(likert(), family = "binary"), "`v1` is not binary", class = "latentmix_error_data")
   expect_error(fit_mixture(c("low", "mid", "high"), family = "ordinal"), "order", class = "latentmix_error_data")
-  expect_output(print(with_column(c(1, 2, 99))), "99, which looks like a code for missing")
+  expect_warning(with_column(c(1, 2, 99)), "99, which looks like a code for missing")
   expect_output(print(with_column(c("a", "b", "N/A"))), "looks like a mark for missing")
   expect_error(fit_mixture(data == 1, family = "normal"), "categorical", class = "latentmix_error_data")
 })

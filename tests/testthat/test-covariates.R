@@ -132,7 +132,7 @@ test_that("covariates mean the same however they are written or reused", {
   curved <- fit_with(~ poly(x, 2))
   expect_equal(anova(fit_with(~x), curved)$df[2], 1)
   expect_equal(predict(curved, data[1:2, ]), predict(curved)[1:2])
-  expect_failure_of(predict(fit_with(~ I(x - mean(x))), data[1:9, ]), "data", "depends on the other rows")
+  expect_failure_of(fit_with(~ rank(x)), "data", "depends on the other rows")
   data$half[which.max(data$x)] <- NA
   expect_equal(nobs(fit_with(~ half + cut(x, 3))), 599)
 })

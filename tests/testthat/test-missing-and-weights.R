@@ -80,6 +80,6 @@ test_that("a column of weights is no indicator, however it is given", {
 })
 
 test_that("a likely code for missing is named", {
-  expect_match(printed(fit_mixture(replace(two(), 1:6, -999), 2, seed = 1)), "`v1` has the value -999")
-  expect_false(grepl("code for missing", printed(fit_mixture(c(1:99, 50), 1))))
+  expect_warning(fit_mixture(replace(two(), 1:6, -999), 2, seed = 1), "`v1` has the value -999")
+  expect_silent(fit_mixture(c(1:99, 50), 1))
 })
