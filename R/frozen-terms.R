@@ -12,11 +12,20 @@ freeze <- function(expression, frame, environment) {
   if (rlang::is_atomic(value) && NROW(value) != nrow(frame)) return(value)
   inner <- which(vapply(expression, is.call, TRUE))
   expression[inner] <- lapply(expression[inner], freeze, frame, environment)
-  if (deparse1(expression[[1]]) %in% c("scale", "base::scale")) {
-    expression <- match.call(scale, expression)
-    expression[[1]] <- quote(scale)
-  }
+  if (rlang::is_call(expression, "cut") && is.factor(value)) return(freeze_cut(expression, value, frame, environment))
+  if (rlang::is_call(expression, "scale")) expression <- replace(match.call(scale, expression), 1, list(quote(scale)))
   stats::makepredictcall(value, expression)
+}
+
+# cut(x, 3) takes its breaks from the range of `x`.
+freeze_cut <- function(expression, value, frame, environment) {
+  named <- match.call(cut.default, expression)
+  values <- evaluate_quietly(named$x, frame, environment)
+  if (!is.numeric(values) || length(evaluate_quietly(named$breaks, frame, environment)) != 1) return(expression)
+  breaks <- seq.int(min(values, na.rm = TRUE), max(values, na.rm = TRUE), length.out = nlevels(value) + 1)
+  named$breaks <- replace(breaks, c(1, length(breaks)), c(-Inf, Inf))
+  named$labels <- levels(value)
+  named
 }
 
 design_terms <- function(design) {

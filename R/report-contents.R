@@ -66,7 +66,7 @@ result_blocks <- function(result, name) {
   })
 }
 
-# Up to four. A term that depends on the other rows, such as `age - mean(age)`, has no curve.
+# Up to four. A term that depends on the other rows, such as `rank(age)`, has no curve.
 covariate_figures <- function(result, design) {
   draw <- function(name) {
     plot <- if (inherits(result, "latentmix_fit")) plot_covariate(result, name) else plot(result, name)

@@ -65,7 +65,7 @@ test_that("missing values, weights and clusters agree with lavaan", {
   data <- transform(pupils(), w = 0.5 + agemo / 7)
   reference <- lavaan_cfa(abilities, data, sampling.weights = "w", meanstructure = TRUE, estimator = "MLR")
   expect_lavaan(fit_cfa(abilities, data, weights = w), reference, "robust", "weights", "scaled")
-  twice <- fit_cfa(abilities, rbind(pupils(), pupils()), cluster = "id")
+  expect_warning(twice <- fit_cfa(abilities, rbind(pupils(), pupils()), cluster = "id"), "twice")
   expect_equal(vcov(twice), vcov(fit_cfa(abilities, pupils())) * 301 / 300, tolerance = 1e-5)
 })
 

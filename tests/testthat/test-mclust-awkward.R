@@ -64,7 +64,7 @@ test_that("the answer depends on neither the seed, the order nor the units", {
 test_that("unusable data are errors that name the cause", {
   x <- two()
   for (fit in list(Mclust, mclustBIC, gpcm)) {
-    expect_failure_of(fit(cbind(x, id = 1:100), 2), "data", "`id` looks like.*drop the column")
+    expect_failure_of(fit(cbind(x, id = 1:100), 2), "data", "`id` looks like.*Drop it from")
     expect_failure_of(fit(cbind(x, total = rowSums(x)), 1:2), "data", "`total` are linearly dependent")
     expect_failure_of(fit(cbind(x, k = 4), 2), "data", "`k` is constant")
     expect_failure_of(fit(rep(3, 20), 2), "data", "constant")

@@ -58,7 +58,7 @@ test_that("sampling weights do not depend on their scale, and rule out the boots
 
 test_that("copying each row within its cluster adds no precision", {
   single <- fit_mixture(two(), 2, "VVI", cluster = 1:100, seed = 1)
-  doubled <- fit_mixture(rbind(two(), two()), 2, "VVI", cluster = rep(1:100, 2), seed = 1)
+  expect_warning(doubled <- fit_mixture(rbind(two(), two()), 2, "VVI", cluster = rep(1:100, 2), seed = 1), "twice")
   expect_equal(vcov(doubled), vcov(single), tolerance = 1e-5)
   intervals <- lapply(list(single, doubled), confint, method = "bootstrap", replicates = 99, seed = 1)
   expect_equal(intervals[[1]], intervals[[2]], tolerance = 1e-4)

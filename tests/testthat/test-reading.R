@@ -51,7 +51,7 @@ test_that("terms keep what they learnt from the fitted rows", {
   fits <- list(
     fit_mixture(d, 2, formula = scale(a) ~ I(age - min(age)) + offset(b / sd(b)), seed = 1),
     fit_mixture(d, 2, formula = I(a - mean(a)) ~ scale(age)[, 1] + poly(b, 2), seed = 1),
-    fit_ab(d, covariates = ~ I(age - mean(age)) + I(w > median(w)))
+    fit_ab(d, covariates = ~ I(age - mean(age)) + I(w > median(w)) + cut(id, 3))
   )
   for (fit in fits) expect_equal(unname(predict(fit, d[rows, ], "posterior")), unname(posterior(fit)[rows, ]))
   expect_error(fit_mixture(d, 2, formula = rank(a) ~ b), "depends on the other rows")
@@ -61,7 +61,7 @@ test_that("codes for missing get one warning wherever a column is used", {
   d <- people()
   d$age[1:5] <- c(998, 999, 999, 999, 998)
   d$g[1:3] <- -99
-  warns <- function(code, text = "`age` has the values 998 and 999") expect_match(capture_warnings(code), text)
+  warns <- function(code, text = "`age` has the values 998 and 999") expect_warning(code, text)
   fit <- expect_silent(fit_ab(d))
   warns(fit_ab(d, covariates = ~age))
   warns(fit_ab(d, weights = age, weight_type = "sampling"))

@@ -1,5 +1,6 @@
 //! Progress and cancellation, shared between the workers and the thread that watches them.
 
+use crate::component::Collapse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
@@ -18,6 +19,11 @@ impl Monitor {
 
     pub fn is_cancelled(&self) -> bool {
         self.cancelled.load(Relaxed)
+    }
+
+    /// Ends cancelled work before a long step that cannot be broken off. Nobody reads the reason.
+    pub fn check(&self) -> Result<(), Collapse> {
+        if self.is_cancelled() { Err(Collapse::Empty) } else { Ok(()) }
     }
 
     /// For nested work: it is cancelled with this monitor, but its steps are not counted here.

@@ -122,7 +122,9 @@ impl<'a, C: Component> Pass<'a, C> {
             parts.push((shard, Vec::from_iter(rest.iter_mut().map(|rest| take_first(rest, rows)))));
         }
         in_parallel(&mut parts, |(shard, values)| kernel.write_densities(shard, values));
-        model.structure.link(&mut links.values, &mut links.cases);
+        if !monitor.is_cancelled() {
+            model.structure.link(&mut links.values, &mut links.cases);
+        }
     }
 
     /// Gathers the sufficient statistics and returns the log-likelihood.

@@ -51,7 +51,10 @@ impl<'a, F: Family> Information<'a, F> {
     ) -> Result<Mat<f64>, Collapse> {
         match errors {
             Errors::Expected => Ok(self.directions.complete_information.clone()),
-            Errors::Outer => Ok(outer_product(&[self.scores(monitor)?], cases, monitor)),
+            Errors::Outer => {
+                let outer = outer_product(&[self.scores(monitor)?], cases, monitor);
+                monitor.check().map(|()| outer)
+            }
             _ => observed_information((self.model, self.estimate), &self.directions, monitor),
         }
     }
@@ -144,15 +147,18 @@ impl Covariance {
         }
         let information = Information::new(model, estimate)?;
         let inverse = information.inverse(errors, cases, monitor)?;
+        monitor.check()?;
         let packed = information.packed_jacobian();
         let reported = information.report(packed.clone());
         let is_unidentified = inverse.involved(reported.as_ref());
         let (mut free, mut excess_trace) = (inverse.inverse, f64::NAN);
         if errors == Errors::Robust {
             let ratio = &free * information.matrix(Errors::Outer, cases, monitor)?;
+            monitor.check()?;
             excess_trace = ratio.diagonal().column_vector().sum() - ratio.nrows() as f64;
             free = ratio * free;
         }
+        monitor.check()?;
         Ok(Self { free, reported, packed, is_unidentified, excess_trace })
     }
 

@@ -20,9 +20,7 @@ pub fn observed_information<C: Scored>(
         Ok(directions.project_at(fit, &moved, &gradient(pass, &moved)?))
     };
     let row = |pass: &mut Pass<C>, direction: usize| {
-        if monitor.is_cancelled() {
-            return Ok(vec![0.0; count]);
-        }
+        monitor.check()?;
         let behind = gradient_after(pass, direction, -STEP)?;
         let ahead = gradient_after(pass, direction, STEP)?;
         monitor.advance(1);

@@ -245,7 +245,11 @@ impl<'a, C: Searchable> Entry<'a, C> {
             // Starts that are collapsing lead a race, so where most do, the rest need a place too.
             let share = if self.cell.is_collapsing() { 2 } else { STARTS_PER_FINALIST };
             let finalists = entrants.len().div_ceil(share);
+            let entrants = entrants.take_while(|_| !monitor.is_cancelled());
             let starts = entrants.map(|index| start(index, &mut rng)).collect();
+            if monitor.is_cancelled() {
+                return;
+            }
             self.cell.race(starts, finalists, effort.hopeless, monitor);
             self.races += 1;
         }
