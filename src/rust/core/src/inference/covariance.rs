@@ -52,7 +52,10 @@ impl<'a, F: Family> Information<'a, F> {
     ) -> Result<Mat<f64>, Collapse> {
         match errors {
             Errors::Expected => Ok(self.directions.complete_information.clone()),
-            Errors::Outer => Ok(outer_product(&[self.scores(monitor)?], cases, monitor)),
+            Errors::Outer => {
+                let outer = outer_product(&[self.scores(monitor)?], cases, monitor);
+                monitor.check().map(|()| outer)
+            }
             _ => observed_information((self.model, self.estimate), &self.directions, monitor),
         }
     }
@@ -146,6 +149,7 @@ impl Covariance {
         }
         let information = Information::new(model, estimate)?;
         let inverse = information.inverse(errors, cases, monitor)?;
+        monitor.check()?;
         let packed = information.packed_jacobian();
         let reported = information.report(packed.clone());
         let is_unidentified = inverse.involved(reported.as_ref());
@@ -153,12 +157,14 @@ impl Covariance {
         let mut support = Support::default();
         if errors == Errors::Robust {
             let ratio = &free * information.matrix(Errors::Outer, cases, monitor)?;
+            monitor.check()?;
             excess_trace = ratio.diagonal().column_vector().sum() - ratio.nrows() as f64;
             let mut sandwich = ratio * &free;
             let own = (reported.as_ref(), free.as_ref());
             support = few_sets::guard((&information, cases), own, &mut sandwich, monitor)?;
             free = sandwich;
         }
+        monitor.check()?;
         Ok(Self { free, reported, packed, is_unidentified, excess_trace, support })
     }
 
