@@ -17,6 +17,8 @@ print.latentmix_cfa <- function(x, digits = 3, ...) {
   table <- shown_slots(x)
   table <- table[table$kind == "loading", c("term", "estimate")]
   if (nrow(table) > 0) print_section("Loadings", round(stats::setNames(table$estimate, table$term), digits))
+  defined <- defined_table(estimates_without_covariance(reported_estimates(x)), x)
+  if (!is.null(defined)) print_section("Defined", round(stats::setNames(defined$estimate, defined$term), digits))
   print_notes(c(fit_concerns(x), if (is.character(indices)) indices, undetermined_note(x)))
   invisible(x)
 }
@@ -26,13 +28,17 @@ cfa_heading <- function(fit) {
   candidate <- chosen_candidate(fit)
   c(
     if (family$has_rows) describe_rows(fit$problem) else "From summary moments",
-    if (fit$classes > 1) paste("Groups:", quote_names(class_labels(fit))),
+    if (fit$classes > 1) paste("Groups:", enumerate(with_reference(sprintf("`%s`", class_labels(fit))))),
     sprintf(
       "%s by %s, %s a mean structure", describe_factor_model(fit), family$estimator,
       if (family$has_means) "with" else "without"
     ),
     sprintf("Log-likelihood %.3f with %s", fit$loglik, count_of(candidate$npar, "parameter"))
   )
+}
+
+with_reference <- function(groups) {
+  replace(groups, 1, paste(groups[1], "(the reference)"))
 }
 
 cfa_concerns <- function(fit) {

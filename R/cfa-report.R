@@ -10,7 +10,7 @@ cfa_sentences <- function(fit) {
       "A confirmatory factor model (%s) with %s was estimated by %s, %s a mean structure.", describe_factor_model(fit),
       count_of(candidate$npar, "parameter"), estimator, if (family$has_means) "with" else "without"
     ),
-    if (fit$classes > 1) sprintf("The groups were %s.", enumerate(class_labels(fit), 30)),
+    if (fit$classes > 1) sprintf("The groups were %s.", enumerate(with_reference(class_labels(fit)), 30)),
     sprintf(
       "The solution was reached by %d of %s, and %s.", candidate$maxima$count[1], count_of(candidate$starts, "start"),
       if (candidate$converged) "converged" else "did not converge"

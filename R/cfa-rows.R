@@ -1,6 +1,8 @@
 # The rows of a confirmatory factor analysis: their groups, and stand-ins for published moments.
 
-read_groups <- function(group, frame, problem) {
+# `is_positional` says that the model's values go to the groups by position, so that their order must be beyond doubt.
+read_groups <- function(group, frame, problem, order = NULL, is_positional = FALSE) {
+  if (is.null(group) && !is.null(order)) fail("argument", "`group_order` needs a `group`.")
   if (is.null(group)) return(list(names = "1"))
   column <- read_group_column(read_column_argument(group, "group", frame))
   is_used <- row_weights(problem) > 0
@@ -8,7 +10,25 @@ read_groups <- function(group, frame, problem) {
   if (!is.na(row)) fail("data", "`group` is missing in row %d. Give every row a group, or leave the row out.", row)
   names <- levels(droplevels(column[is_used]))
   check_count(length(names), "the number of groups", limits$classes)
+  if (is.null(order) && is_positional) check_one_order(names, unique(as.character(column[is_used])))
+  if (!is.null(order)) names <- check_group_order(order, names)
   list(names = names, labels = as.double(match(as.character(column), names, 0)))
+}
+
+check_one_order <- function(levels, appearance) {
+  if (identical(levels, appearance)) return(invisible())
+  argument <- function(names) sprintf("`group_order = c(%s)`", toString(encodeString(names, quote = "\"")))
+  fail(
+    "argument", "The model's `c(...)` goes to the groups in order, and they have two orders. Add %s for %s, or %s %s.",
+    argument(levels), "that of the levels", argument(appearance), "for that of the rows, as in lavaan"
+  )
+}
+
+check_group_order <- function(order, names) {
+  if (!is.atomic(order) || length(order) != length(names) || !setequal(as.character(order), names)) {
+    fail("argument", "`group_order` must name each group once: %s.", quote_names(names))
+  }
+  as.character(order)
 }
 
 read_group_column <- function(column) {

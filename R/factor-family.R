@@ -146,11 +146,22 @@ summarise_factor <- function(fit, estimates) {
   tests <- wald_columns(table$estimate, variance, fit$problem)
   tests$p.value[table$range != "real"] <- NA
   solution <- factor_solution(fit, given = given_moments(fit))
-  standardized <- call_engine("factor_standardize", solution)[table$slot]
-  list(
-    estimates = new_frame(c(table[c("term", "kind")], tests[-3], list(standardized = standardized))),
+  standardized <- standardized_columns(call_engine("factor_standardize", solution), table, class_labels(fit))
+  summary <- list(
+    estimates = new_frame(c(table[c("term", "kind")], tests[-3], standardized)),
     indices = if (has_groups(fit)) try_fit_indices(fit)
   )
+  summary$defined <- defined_table(estimates, fit)
+  summary
+}
+
+# A value that classes share is standardised by each one's own variances. Where that matters, each has a column.
+standardized_columns <- function(values, table, labels) {
+  slot <- row(values)[table$slot]
+  is_shared <- !duplicated(slot) & !duplicated(slot, fromLast = TRUE)
+  if (!any(is_shared & differs_across(values)[slot])) return(list(standardized = values[table$slot]))
+  of_class <- function(class) ifelse(is_shared | col(values)[table$slot] == class, values[slot, class], NA_real_)
+  stats::setNames(lapply(seq_along(labels), of_class), sprintf("standardized[%s]", labels))
 }
 
 # The rows of the parameter table that a summary shows, with their place among the `slot`s.
@@ -175,7 +186,10 @@ factor_tables <- function(summary, digits) {
   tables <- lapply(parts, function(part) {
     shown <- format_estimates(part, digits)
     shown$std.error[is.na(part$std.error)] <- "-"
+    is_scaled <- startsWith(names(part), "standardized")
+    shown[is_scaled][is.na(part[is_scaled])] <- "-"
     shown[names(part) != "p.value" | !all(is.na(part$p.value))]
   })
+  if (!is.null(summary$defined)) tables$`Defined parameters` <- format_estimates(summary$defined, digits)
   c(if (is.data.frame(summary$indices)) list(`Test of the model` = format_indices(summary$indices)), tables)
 }

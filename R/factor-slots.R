@@ -22,7 +22,9 @@ new_slots <- function(statements, identification) {
   slots <- found$slots
   slots[c("lhs", "rhs")] <- list(names[slots$lhs], names[slots$rhs])
   slots$term <- paste0(slots$lhs, slots$op, slots$rhs)
-  c(slots, list(roles = roles, modifiers = statements$modifiers[slots$statement]))
+  is_stray <- function(modifier) any(grepl("~", modifier$label, fixed = TRUE) & !modifier$label %in% slots$term)
+  refuse_statements(statements, vapply(statements$modifiers, is_stray, TRUE), "Its `equal()` names no term.")
+  c(slots, list(roles = roles, modifiers = statements$modifiers[slots$statement], defined = statements$defined))
 }
 
 # A covariance can be named from either side.

@@ -25,7 +25,7 @@ standardized_solution <- function(fit, level = 0.95, type = c("robust", "observe
   variance <- call_engine("factor_standardized_variances", solution)
   variance[utils::tail(covariance$is_unidentified, length(values))] <- NA
   family <- fit$problem$family
-  differs <- rowSums(abs(estimate - estimate[, 1]) > 1e-12, na.rm = TRUE) > 0
+  differs <- differs_across(estimate)
   is_shown <- (differs | col(values) == 1) & family$term %in% shown_slots(fit)$variable
   at <- which(is_shown)[order(row(values)[is_shown])]
   slot <- row(values)[at]
@@ -36,6 +36,11 @@ standardized_solution <- function(fit, level = 0.95, type = c("robust", "observe
     wald_columns(estimate[at], variance[at], fit$problem), wald_interval(estimate[at], variance[at], level, fit$problem)
   ))
   as_result_table(table, "Standardised estimates")
+}
+
+# Whether each row of slots by classes has several values, of which NA is one.
+differs_across <- function(values) {
+  rowSums(abs(values - values[, 1]) > 1e-12 | is.na(values) != is.na(values[, 1]), na.rm = TRUE) > 0
 }
 
 # A fit's model and estimates, as the engine's factor tasks read them.

@@ -1,40 +1,76 @@
-# From lavaan's model syntax to statements: `lhs`, `op`, `rhs`, and a list of `modifiers` for each.
+# From lavaan's model syntax to statements: `lhs`, `op`, `rhs`, a list of `modifiers` for each, and any parameters
+# that are `defined`. lavaan's parser would run a modifier as R code, so it gets only the names and operators.
 
 read_syntax <- function(model, argument = "model") {
   if (!is.character(model) || length(model) == 0 || anyNA(model)) {
     fail("argument", "`%s` must be text in lavaan's syntax, such as \"f =~ x1 + x2 + x3\".", argument)
   }
-  text <- paste(model, collapse = "\n")
-  parsed <- parse_syntax(text)
-  if (inherits(parsed, "condition")) fail_unparsed(text, parsed)
-  modifiers <- c(list(NULL), attr(parsed, "modifiers"))[parsed$mod.idx + 1]
+  text <- gsub("\u02dc", "~", paste(as_text(model), collapse = "\n"), fixed = TRUE)
+  lines <- lapply(syntax_lines(text), function(line) in_line(line, read_line(line)))
+  is_definition <- vapply(lines, function(line) line$op == ":=", TRUE)
+  if (all(is_definition)) fail("argument", "The model is empty.")
+  parsed <- parse_syntax(lines[!is_definition])
+  if (inherits(parsed, "condition")) fail_unparsed(lines[!is_definition], parsed)
+  modifiers <- do.call(c, lapply(lines[!is_definition], `[[`, "modifiers"))
   statements <- list(lhs = parsed$lhs, op = parsed$op, rhs = parsed$rhs, modifiers = modifiers, text = text)
-  for (constraint in attr(parsed, "constraints")) {
-    fail_statement(text, constraint, "Use a label for parameters that are equal, as in `a*x1 + a*x2`.")
-  }
-  check_supported(statements)
+  statements$defined <- read_definitions(lines[is_definition], unlist(lapply(modifiers, `[[`, "label")))
   statements
 }
 
+# Says which line it is that `code` refuses.
+in_line <- function(line, code) {
+  tryCatch(code, latentmix_unread = function(error) {
+    fail("argument", "The model's line `%s` is not supported. %s", line, conditionMessage(error))
+  })
+}
+
+# A definition has a `name` and a `formula`. Any other line has its `bare` text, and its statements' `modifiers`.
+read_line <- function(text) {
+  parts <- regmatches(text, regexec("^([^~=:<>|%]*)(=\\s*~|~\\s*~|:=|~(?!\\s*\\*))(.*)$", text, perl = TRUE))[[1]]
+  if (length(parts) == 0) {
+    is_constraint <- grepl("==", text, fixed = TRUE)
+    refuse_text(if (is_constraint) lavaan_advice[["constraints"]] else "Use `=~`, `~`, `~~`, `~ 1` and `:=`.")
+  }
+  line <- list(text = text, op = gsub("\\s", "", parts[3]))
+  if (line$op == ":=") {
+    advice <- "A definition can have labels, numbers, `+ - * / ^`, `sqrt()`, `exp()`, `log()` and `abs()`."
+    return(c(line, list(name = read_name(read_tree(parts[2])), formula = postfix(read_tree(parts[4]), advice))))
+  }
+  left <- vapply(read_sum(parts[2]), read_name, "")
+  terms <- lapply(read_sum(parts[4]), read_term, line$op)
+  right <- vapply(terms, `[[`, "", "name")
+  if (line$op != "~~" && any(left %in% right)) refuse_text("A variable cannot depend on itself.")
+  modifiers <- lapply(unname(split(terms, factor(right, unique(right)))), merge_modifiers)
+  bare <- paste(paste(left, collapse = " + "), line$op, paste(unique(right), collapse = " + "))
+  c(line, list(bare = bare, modifiers = rep(modifiers, length(left))))
+}
+
+# A term is repeated to give it several modifiers, as in `NA*x1 + a*x1`.
+merge_modifiers <- function(terms) {
+  modifier <- do.call(c, lapply(terms, `[[`, "modifier"))
+  if (anyDuplicated(names(modifier))) refuse_text("It gives one term two values or two labels.")
+  modifier[intersect(c("fixed", "start", "label"), names(modifier))]
+}
+
 # Where lavaan warns, it has guessed at what was meant.
-parse_syntax <- function(text) {
+parse_syntax <- function(lines) {
+  text <- paste(vapply(lines, `[[`, "", "bare"), collapse = "\n")
   tryCatch(lavaan::lavParseModelString(text), error = identity, warning = identity)
 }
 
+# A line without an operator continues the one before.
 syntax_lines <- function(text) {
   lines <- trimws(strsplit(gsub("[#!][^\n]*", "", text), "[\n;]")[[1]])
   lines <- lines[nzchar(lines)]
-  is_continued <- startsWith(lines, "+") | c(FALSE, grepl("[+~]$", utils::head(lines, -1)))
-  vapply(split(lines, cumsum(!is_continued)), paste, "", collapse = " ", USE.NAMES = FALSE)
+  has_operator <- grepl("[~=:<>|%]", gsub("\"[^\"]*\"", "", lines))
+  vapply(split(lines, cumsum(has_operator)), paste, "", collapse = " ", USE.NAMES = FALSE)
 }
 
-fail_unparsed <- function(text, condition) {
-  lines <- syntax_lines(text)
-  if (length(lines) == 0) fail("argument", "The model is empty.")
-  breaks <- function(at) inherits(parse_syntax(paste(lines[seq_len(at)], collapse = "\n")), "condition")
-  line <- lines[Position(breaks, seq_along(lines), nomatch = 1)]
+fail_unparsed <- function(lines, condition) {
+  breaks <- function(at) inherits(parse_syntax(lines[seq_len(at)]), "condition")
+  line <- lines[[Position(breaks, seq_along(lines), nomatch = 1)]]
   reason <- gsub("\\s+", " ", sub("^lavaan[ A-Z]*:", "", conditionMessage(condition)))
-  fail("argument", "The model's line `%s` cannot be read: %s", line, trimws(reason))
+  fail("argument", "The model's line `%s` cannot be read: %s", line$text, trimws(reason))
 }
 
 # Quotes the first line that has the statement's parts.
@@ -50,23 +86,6 @@ fail_statement <- function(text, statement, advice) {
 refuse_statements <- function(statements, is_refused, advice) {
   if (!any(is_refused)) return(invisible())
   fail_statement(statements$text, lapply(statements[c("lhs", "op", "rhs")], `[`, which.max(is_refused)), advice)
-}
-
-check_supported <- function(statements) {
-  refuse_statements(statements, !statements$op %in% c("=~", "~", "~~", "~1"), "Use `=~`, `~`, `~~` and `~ 1`.")
-  refuse_statements(
-    statements, grepl(":", statements$rhs, fixed = TRUE), "Make the product a column of the data, and name that."
-  )
-  is_plain <- function(modifier) {
-    if (is.null(modifier)) return(TRUE)
-    all(names(modifier) %in% c("fixed", "start", "label")) && !any(is.infinite(c(modifier$fixed, modifier$start)))
-  }
-  refuse_statements(
-    statements, !vapply(statements$modifiers, is_plain, TRUE),
-    "A term can have a finite fixed value, a start value or a label."
-  )
-  is_path <- statements$op %in% c("=~", "~")
-  refuse_statements(statements, is_path & statements$lhs == statements$rhs, "A variable cannot depend on itself.")
 }
 
 # The number of values in each statement's `c(...)`, or 1.

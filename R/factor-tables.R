@@ -11,7 +11,8 @@ new_factor_family <- function(slots, is_varying, settings) {
       nodes = length(roles$indicators) + length(roles$factors), given = length(roles$given),
       is_varying = is_varying, is_numbered = any(vapply(slots$modifiers, tells_classes_apart, TRUE))
     ),
-    slots[c("matrix", "to", "from", "lhs", "op", "rhs", "term", "set", "default", "modifiers")], settings
+    slots[c("matrix", "to", "from", "lhs", "op", "rhs", "term", "set", "default", "modifiers")], settings,
+    if (length(slots$defined) > 0) slots["defined"]
   )
 }
 
@@ -39,9 +40,36 @@ add_tables <- function(family, class_counts, checked = NULL, circumstance = "") 
   ))
   family$tables <- found$tables
   check_count(max(vapply(family$tables, function(table) max(table$parameter), 0L), 1), "parameters", limits$parameters)
+  for (count in checked) check_means_reached(family, table_for(family, count))
   at <- Position(length, found$unidentified)
   if (!is.na(at)) fail_unidentified(family, family$tables[[at]], found$unidentified[[at]], circumstance)
   family
+}
+
+# Factor means are 0 unless the syntax says otherwise, which is seldom meant where that leaves an indicator's mean at 0.
+check_means_reached <- function(family, table) {
+  is_unstated <- family$set == "means" & !is.na(family$default)
+  for (class in seq_len(ncol(table$value))) {
+    is_used <- table$parameter[, class] > 0 | table$value[, class] != 0
+    is_path <- family$matrix == 1 & is_used
+    to <- family$to[is_path]
+    from <- family$from[is_path]
+    stuck <- setdiff(seq_len(family$indicators), follow_paths(family$to[family$op == "~1" & is_used], from, to))
+    sources <- setdiff(follow_paths(stuck, to, from), family$to[family$op == "=~"])
+    factors <- paste(family$lhs[is_unstated & family$to %in% sources], collapse = " + ")
+    if (!nzchar(factors)) next
+    fail(
+      "argument", "The model fixes the mean of %s at 0, since intercepts and factor means are both 0. %s",
+      quote_names(family$lhs[family$op == "~1" & family$to %in% stuck]),
+      sprintf("Add the line `%s ~ NA*1` to estimate the factor means, or `%1$s ~ 0*1` to keep them at 0.", factors)
+    )
+  }
+}
+
+# The `nodes`, and all that the paths lead to from them.
+follow_paths <- function(nodes, from, to) {
+  while (length(more <- setdiff(to[from %in% nodes], nodes)) > 0) nodes <- c(nodes, more)
+  nodes
 }
 
 table_for <- function(family, class_count) {
@@ -111,6 +139,7 @@ check_factor_columns <- function(problem) {
 # start values. As in lavaan's simulateData(), variances left out are 1 and other parameters 0.
 factor_population <- function(syntax, classes = NULL, argument = "model") {
   statements <- read_syntax(syntax, argument)
+  if (length(statements$defined) > 0) fail("argument", "A population has no `:=`. Put it in the model that is fitted.")
   classes <- classes %||% max(modifier_widths(statements))
   check_modifier_widths(statements, classes, "%s classes")
   slots <- new_slots(statements, "none")

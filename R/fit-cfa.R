@@ -8,11 +8,17 @@
 #' Models are written as for lavaan, with `=~` for loadings, `~~` for variances and covariances, `~ 1`
 #' for intercepts and factor means, and `~` for regressions. A term can have a fixed value (`1*x`), be
 #' freed (`NA*x`), have a start value (`start(0.5)*x`) or a label that makes parameters equal (`a*x`).
-#' Other operators and modifiers are errors.
+#' `c(0.5, NA)*x` or `c(1, a)*x` has an entry for each group or class. Other operators and modifiers are
+#' errors, and nothing in a model is run as R code.
+#'
+#' `indirect := a * b` defines a parameter from labels, numbers, earlier definitions, `+ - * / ^`,
+#' `sqrt()`, `exp()`, `log()` and `abs()`. [summary()] and [tidy()] give it with a delta-method standard
+#' error. It is not a free parameter, so [coef()], [confint()] and studies leave it out.
 #'
 #' What the syntax leaves out is as in `lavaan::cfa()`. A variable that only predicts others is a
 #' covariate: the likelihood is conditional on it, and rows that lack it are left out. Where a
-#' factor's sign is open, it is such that its standardised loadings have a positive sum.
+#' factor's sign is open, it is such that its standardised loadings have a positive sum. Factor
+#' means are 0 unless stated, so a growth model needs a line such as `i + s ~ NA*1`.
 #'
 #' @section Standard errors:
 #' For ML the `type` of [vcov()], [summary()] and the others is `"robust"` (the default, as Mplus's
@@ -28,7 +34,9 @@
 #'   are known. `FALSE` leaves them unrestricted and uncounted, and ignores every `~ 1`.
 #' @param identification `"marker"` fixes each factor's first loading at 1, and `"variance"` its variance.
 #' @param group A column's name, or a value for each row. Groups are in the order of a factor's levels,
-#'   or else of their first rows.
+#'   or else of their first rows. The first is the reference.
+#' @param group_order The groups' names, in another order. It is needed where the model's `c(...)` tells
+#'   groups apart, and a factor's levels are not in the order of their first rows, which lavaan uses.
 #' @param equal The parameters that all groups share: any of `"loadings"`, `"intercepts"`, `"residuals"`,
 #'   `"residual_covariances"`, `"means"`, `"variances"`, `"covariances"` (the factors' variances and
 #'   covariances) and `"regressions"`, or single terms such as `"f =~ x2"`. With equal intercepts,
@@ -52,16 +60,19 @@
 #' anova(configural, fit_cfa(model, pupils, group = "school", equal = "loadings"))
 #' @export
 fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_structure = NULL,
-                    identification = c("marker", "variance"), group = NULL, equal = NULL, partial = NULL,
-                    covariances = NULL, means = NULL, n = NULL, weights = NULL, weight_type = NULL, cluster = NULL,
-                    starts = NULL, max_iterations = 250) {
+                    identification = c("marker", "variance"), group = NULL, group_order = NULL, equal = NULL,
+                    partial = NULL, covariances = NULL, means = NULL, n = NULL, weights = NULL, weight_type = NULL,
+                    cluster = NULL, starts = NULL, max_iterations = 250) {
+  check_no_lavaan_arguments(...names(), "fit_cfa", cfa_advice)
   check_no_dots(...)
   if (missing(model)) fail("argument", "`model` is missing.")
   statements <- read_syntax(model)
   if (is.null(data) == is.null(covariances)) fail("argument", "Give either `data` or `covariances`.")
   slots <- new_slots(statements, check_choice(identification, "identification", c("marker", "variance")))
   rows <- if (is.null(data)) {
-    check_moments_only(list(group = group, weights = weights, weight_type = weight_type, cluster = cluster))
+    check_moments_only(list(
+      group = group, group_order = group_order, weights = weights, weight_type = weight_type, cluster = cluster
+    ))
     moment_rows(covariances, means, n, c(slots$roles$indicators, slots$roles$given))
   } else {
     if (!is.null(means) || !is.null(n)) fail("argument", "`means` and `n` go with `covariances`, not with `data`.")
@@ -74,7 +85,8 @@ fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_st
     )
   }
   options <- list(
-    estimator = check_choice(estimator, "estimator", c("ML", "ULS")), equal = equal, partial = partial,
+    estimator = check_estimator(estimator), equal = equal, partial = partial, group_order = group_order,
+    is_template = inherits(data, "latentmix_template"),
     has_means = check_mean_structure(mean_structure, rows$has_means, statements, equal),
     starts = if (!is.null(starts)) check_count(starts, "starts", limits$starts),
     max_iterations = check_count(max_iterations, "max_iterations", limits$starts)
@@ -94,23 +106,50 @@ specify_groups <- function(statements, slots, rows, options) {
     problem <- add_row_design(problem, rows$frame, rows)$problem
   }
   if (!is.null(rows$counts)) problem[c("weights", "frequencies")] <- list(rows$counts, TRUE)
-  groups <- read_groups(rows$group, rows$frame, problem)
+  # A study's groups are in the order of its population.
+  is_positional <- !options$is_template && any(vapply(statements$modifiers, tells_classes_apart, TRUE))
+  groups <- read_groups(rows$group, rows$frame, problem, options$group_order, is_positional)
   if (length(groups$names) > 1) problem[c("labels", "equal")] <- list(groups$labels, TRUE)
   check_groups(problem, groups$names)
   check_modifier_widths(statements, length(groups$names), "%s groups")
-  problem$family <- group_family(slots, options, length(groups$names))
+  problem$family <- group_family(statements, slots, options, length(groups$names))
   problem$family$has_rows <- is.null(rows$counts)
   if (options$estimator == "ULS") check_least_squares(problem)
   grid <- new_grid(problem, "CFA", length(groups$names), em_control(1e-12, options$max_iterations), options$starts)
   c(new_spec(problem, rows$frame, grid, NULL, rows), list(class_names = groups$names))
 }
 
-group_family <- function(slots, options, group_count) {
+group_family <- function(statements, slots, options, group_count) {
   if (group_count == 1 && length(c(options$equal, options$partial)) > 0) fail("argument", "`equal` needs a `group`.")
-  is_varying <- !select_slots(options$equal, slots, "equal") | select_slots(options$partial, slots, "partial")
+  # As in lavaan, a factor's covariance with an observed variable is one of the factor's.
+  sorted <- slots
+  sorted$set[slots$set == "residual_covariances" & slots$rhs %in% slots$roles$factors] <- "factor_covariances"
+  is_varying <- !select_slots(options$equal, sorted, "equal") | select_slots(options$partial, sorted, "partial")
+  if (group_count > 1) {
+    check_group_modifiers(statements, slots$statement[!is_varying])
+    # As in lavaan, equal loadings free only those unit variances that the syntax leaves out.
+    is_unit <- slots$set == "variances" & !is.na(slots$default) & !is.na(slots$statement) &
+      any(slots$set == "loadings" & !is_varying)
+    fix <- function(modifier) if (is.null(modifier$fixed)) c(list(fixed = 1), modifier) else modifier
+    slots$modifiers[is_unit] <- lapply(slots$modifiers[is_unit], fix)
+  }
   settings <- list(estimator = options$estimator, has_means = TRUE, is_bounded = FALSE, is_grouped = TRUE)
   family <- new_factor_family(slots, is_varying, settings)
   add_tables(if (options$has_means) family else without_means(family), group_count, checked = group_count)
+}
+
+# `shared` has the places of the statements that `equal` covers. Labels take a term out of its reach.
+check_group_modifiers <- function(statements, shared) {
+  has <- function(test) vapply(statements$modifiers, test, TRUE)
+  refuse_statements(
+    statements, has(function(modifier) any(grepl("~", modifier$label, fixed = TRUE))),
+    "With groups, use labels in place of `equal()`, as in `c(a, b)*x1 + c(a, b)*x2`."
+  )
+  differs <- has(function(modifier) length(unique(modifier$fixed[!nzchar(modifier$label %||% "")])) > 1)
+  refuse_statements(
+    statements, differs & seq_along(differs) %in% shared,
+    "Its values differ between groups, but `equal` makes them the same. Name the term in `partial`."
+  )
 }
 
 without_means <- function(family) {

@@ -49,6 +49,7 @@
 fit_fmm <- function(model, data, classes = 1:3, ..., varying = "means", covariates = NULL,
                     identification = c("marker", "variance"), admissible = TRUE, weights = NULL, weight_type = NULL,
                     cluster = NULL, starts = NULL, tolerance = 1e-10, seed = NULL, threads = NULL) {
+  check_no_lavaan_arguments(...names(), "fit_fmm", fmm_advice())
   check_no_dots(...)
   if (missing(model) || missing(data)) fail("argument", "`model` and `data` are both needed.")
   statements <- read_syntax(model)

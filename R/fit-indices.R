@@ -1,7 +1,8 @@
 #' The chi-square test and fit indices of a factor analysis
 #'
 #' The model is compared with one that leaves each group's means and covariances free, and CFI and
-#' TLI with one in which the variables are uncorrelated.
+#' TLI with one in which the variables are uncorrelated. A pair of variables that no row of a group has
+#' both of counts neither in the degrees of freedom nor in SRMR.
 #'
 #' The `"scaled"` test does not assume normal rows. For ML it is Yuan and Bentler's (2000), as in
 #' Mplus's MLR. For ULS, whose plain statistic is not chi-square, it is scaled and shifted
@@ -28,6 +29,9 @@ fit_indices <- function(fit, level = 0.9) {
     trace = if (is_ml && is_scaled) fit_covariance(fit)$trace
   )
   found <- call_engine("factor_indices", c(fit$problem, request))
+  if (found$has_unseen && any(fit_covariance(fit)$is_unidentified)) {
+    fail("data", "There is no chi-square test, since the model needs covariances of variables never observed together.")
+  }
   p_value <- replace(stats::pchisq(found$chisq, found$df, lower.tail = FALSE), found$df == 0, NA)
   new_frame(c(
     list(test = request$tests), found[c("chisq", "df")], list(p_value = p_value),

@@ -35,6 +35,7 @@ tidy.latentmix_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = c(
   fit <- as_fit(x)
   estimates <- estimates_with_covariance(fit, fit_covariance(fit, type))
   warn_unidentified(estimates)
+  estimates <- with_defined(estimates, fit)
   table <- estimates$table
   table$class <- class_column(fit, table$class)
   tests <- wald_columns(table$estimate, estimates$variance, fit$problem)

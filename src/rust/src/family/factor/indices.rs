@@ -6,7 +6,7 @@ use crate::problem::Problem;
 use crate::read::Fields;
 use extendr_api::prelude::*;
 use latentmix_core::component::factor::{
-    Comparison, Estimator, Factor, Group, Likelihood, NormalFit, Test, normal_trace,
+    Comparison, Estimator, Factor, Group, Likelihood, NormalFit, Test, normal_trace, unseen_pairs,
 };
 use latentmix_core::component::gaussian::Normal;
 use latentmix_core::linalg::Symmetric;
@@ -39,6 +39,7 @@ fn group(fields: &Fields) -> Outcome<Group> {
         joint: normal_fit(fields.list("joint")?, false)?,
         given: given.map(|given| normal_fit(given, false)).transpose()?,
         baseline: normal_fit(fields.list("baseline")?, true)?,
+        unseen: unseen_pairs(&fields.list("joint")?.columns("columns")?),
     })
 }
 
@@ -72,7 +73,8 @@ pub fn indices(request: &Fields, job: &Job) -> Outcome {
         RMSEA = column(&|test| test.rmsea(group_size)),
         SRMR = column(&|_| srmr),
         stretch = column(&|test| test.stretch),
-        group_size = group_size
+        group_size = group_size,
+        has_unseen = comparison.groups.iter().any(|group| !group.unseen.is_empty())
     )
     .into())
 }

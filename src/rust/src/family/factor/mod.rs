@@ -50,6 +50,7 @@ pub fn run(task: &str, request: &Fields, job: &Job) -> Outcome {
         "factor_moments" => solution::moments(request),
         "factor_standardize" => solution::standardize(request),
         "factor_standardized_variances" => solution::standardized_variances(request, job),
+        "factor_defined" => solution::defined(request),
         "factor_scores" => solution::scores(request, job),
         "factor_indices" => indices::indices(request, job),
         "factor_truth" => truth::rescale(request),

@@ -2,10 +2,10 @@
 
 use super::{matrix, or_na};
 use crate::family::Family;
-use crate::job::{Job, Outcome};
+use crate::job::{Failure, Job, Outcome};
 use crate::read::Fields;
 use extendr_api::prelude::*;
-use latentmix_core::component::factor::{Factor, Specification};
+use latentmix_core::component::factor::{Factor, Specification, Step, delta_method};
 use latentmix_core::component::gaussian::Normal;
 use latentmix_core::linalg::Symmetric;
 
@@ -65,6 +65,31 @@ pub fn standardized_variances(request: &Fields, job: &Job) -> Outcome {
         Ok(classes.iter().enumerate().flat_map(of_class).collect())
     })?;
     Ok(variances.into_iter().map(or_na).collect_robj())
+}
+
+/// The value and variance of a formula. Its `steps` are in postfix order, and those that are a
+/// `"number"` or the place of an `"estimate"` have that in `operands`.
+pub fn defined(request: &Fields) -> Outcome {
+    let step = |(name, &operand): (&String, &f64)| match name.as_str() {
+        "number" => Some(Step::Number(operand)),
+        "estimate" => Some(Step::Estimate(operand as usize - 1)),
+        "+" => Some(Step::Add),
+        "-" => Some(Step::Subtract),
+        "*" => Some(Step::Multiply),
+        "/" => Some(Step::Divide),
+        "^" => Some(Step::Power),
+        "sqrt" => Some(Step::Sqrt),
+        "exp" => Some(Step::Exp),
+        "log" => Some(Step::Log),
+        "abs" => Some(Step::Abs),
+        _ => None,
+    };
+    let (names, operands) = (request.texts("steps")?, request.numbers("operands")?);
+    let (estimates, covariance) = (request.numbers("estimates")?, request.numbers("covariance")?);
+    let steps: Option<Vec<Step>> = names.iter().zip(operands).map(step).collect();
+    let found = steps.and_then(|steps| delta_method(&steps, estimates, covariance));
+    let found = found.ok_or_else(|| Failure::Request("not a formula".into()))?;
+    Ok(found.into_iter().map(or_na).collect_robj())
 }
 
 /// Rows by factors, for the rows of `columns` and `given` with their `posterior`.

@@ -44,6 +44,16 @@ pub struct Group {
     /// Unrestricted, of the given columns, on which the saturated model is conditional.
     pub given: Option<NormalFit>,
     pub baseline: NormalFit,
+    /// From [`unseen_pairs`]. Their covariances are no moments of the data.
+    pub unseen: Vec<(usize, usize)>,
+}
+
+/// The pairs of columns that no row has both of, with the later one first.
+pub fn unseen_pairs(columns: &[&[f64]]) -> Vec<(usize, usize)> {
+    let is_unseen = |&(i, j): &(usize, usize)| {
+        columns[i].iter().zip(columns[j]).all(|(a, b)| a.is_nan() || b.is_nan())
+    };
+    (0..columns.len()).flat_map(|i| (0..i).map(move |j| (i, j))).filter(is_unseen).collect()
 }
 
 /// [`Likelihood::trace`] for complete, independent rows, where it is a function of their
@@ -131,6 +141,7 @@ impl Comparison<'_> {
         for group in &self.groups {
             let given = group.given.as_ref().map(|fit| fit.likelihood).unwrap_or_default();
             saturated = saturated.plus(1.0, group.joint.likelihood.plus(-1.0, given));
+            saturated.parameter_count -= group.unseen.len() as f64;
             baseline = baseline.plus(1.0, group.baseline.likelihood);
         }
         [self.likelihood, baseline].map(|restricted| saturated.plus(-1.0, restricted))
@@ -160,9 +171,16 @@ impl Comparison<'_> {
         let of_covariance = |&(i, j): &(usize, usize)| {
             (sample.covariance.at(i, j) - implied.covariance.at(i, j)) / (unit(i) * unit(j))
         };
+        let is_seen = |&&(i, j): &&(usize, usize)| !group.unseen.contains(&(i.max(j), i.min(j)));
         let of_mean = |j: usize| (sample.mean[j] - implied.mean[j]) / unit(j);
         [
-            sample.covariance.entries().iter().map(|entry| of_covariance(entry).powi(2)).sum(),
+            sample
+                .covariance
+                .entries()
+                .iter()
+                .filter(is_seen)
+                .map(|entry| of_covariance(entry).powi(2))
+                .sum(),
             (0..sample.mean.len()).map(|j| of_mean(j).powi(2)).sum(),
         ]
     }
@@ -184,7 +202,8 @@ impl Comparison<'_> {
         let count = dim * (dim + 1.0) / 2.0 + share_of_means * dim;
         let of_group = |(group, implied): (&Group, Normal)| {
             let [covariances, means] = self.squares(group, &implied, true);
-            group.size * ((covariances + share_of_means * means) / count).sqrt()
+            let seen = count - group.unseen.len() as f64;
+            group.size * ((covariances + share_of_means * means) / seen).sqrt()
         };
         let total: f64 = self.groups.iter().map(|group| group.size).sum();
         self.implied(self.model, self.values).map(of_group).sum::<f64>() / total

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod confirmatory;
+mod defined;
 mod factor_scores;
 mod family;
 mod implied;
@@ -24,7 +25,8 @@ mod syntax;
 mod table;
 mod truth;
 
-pub use indices::{Comparison, Group, Likelihood, NormalFit, Test, normal_trace};
+pub use defined::{Step, delta_method};
+pub use indices::{Comparison, Group, Likelihood, NormalFit, Test, normal_trace, unseen_pairs};
 pub use information::unidentified;
 pub use least_squares::Sandwich;
 pub use specification::{Estimator, Options, Slot, Specification};

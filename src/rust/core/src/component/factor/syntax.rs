@@ -223,10 +223,11 @@ fn default(
         }
         Set::Variances if identification == Identification::Variance => Some(1.0),
         Set::Means if !is_stated => Some(0.0),
-        // A factor with one indicator is that indicator.
+        // A factor with one indicator is that indicator, unless it measures another factor too.
         Set::Residuals if !is_stated => {
             let mut own = loadings().filter(|slot| slot.target() == term.slot.target());
-            own.any(|slot| siblings(slot).nth(1).is_none()).then_some(0.0)
+            let is_alone = own.next().is_some_and(|slot| siblings(slot).nth(1).is_none());
+            (is_alone && own.next().is_none()).then_some(0.0)
         }
         _ => None,
     }

@@ -3,8 +3,8 @@
 use super::syntax::{Set, Term};
 use crate::spec::{Numbering, Rule, Table};
 
-/// `stated` has a rule for each term, whose `varies` holds unless it lists values or labels by
-/// class. The reference class is the first of known groups, and otherwise the last.
+/// `stated` has a rule for each term, whose `varies` holds unless it has labels or, in a mixture,
+/// lists values by class. The reference class is the first of known groups, and otherwise the last.
 pub fn table(terms: &[Term], stated: &[Rule], class_count: usize, is_grouped: bool) -> Table {
     let reference = if is_grouped { 0 } else { class_count - 1 };
     let rule = |(term, stated): (&Term, &Rule), is_reference: bool| {
@@ -13,7 +13,8 @@ pub fn table(terms: &[Term], stated: &[Rule], class_count: usize, is_grouped: bo
             _ => f64::NAN,
         };
         Rule {
-            varies: stated.varies || stated.fixed.len() > 1 || stated.labels.len() > 1,
+            varies: stated.varies
+                || (!is_grouped && (stated.fixed.len() > 1 || stated.labels.len() > 1)),
             fixed: match stated.fixed[..] {
                 [] => (0..class_count).map(default).collect(),
                 _ => last(&stated.fixed, class_count),
@@ -23,7 +24,8 @@ pub fn table(terms: &[Term], stated: &[Rule], class_count: usize, is_grouped: bo
         }
     };
     let pairs = terms.iter().zip(stated);
-    let rules: Vec<_> = pairs.map(|pair| rule(pair, is_reference(pair, terms, stated))).collect();
+    let rules: Vec<_> =
+        pairs.map(|pair| rule(pair, is_reference(pair, terms, stated, is_grouped))).collect();
     Table::from_rules(&rules, class_count, Numbering::ClassByClass)
 }
 
@@ -36,7 +38,16 @@ fn last<T: Copy>(values: &[T], class_count: usize) -> Vec<T> {
 
 /// Whether a term's default of 0 or 1 sets a factor's origin or unit, and need do so in only one
 /// class, because a term that all classes share carries it over to the others.
-fn is_reference((term, rule): (&Term, &Rule), terms: &[Term], stated: &[Rule]) -> bool {
+/// With known groups, as in lavaan, labels and fixed values in the syntax free nothing else.
+fn is_reference(
+    (term, rule): (&Term, &Rule),
+    terms: &[Term],
+    stated: &[Rule],
+    is_grouped: bool,
+) -> bool {
+    let is_common = |rule: &Rule| {
+        !rule.varies || (!is_grouped && (is_constant(&rule.labels) || is_constant(&rule.fixed)))
+    };
     let of_set = |set| terms.iter().zip(stated).filter(move |(term, _)| term.set == set);
     let factor = Some(term.slot.target());
     let mut loadings = of_set(Set::Loadings).filter(|(term, _)| term.slot.source() == factor);
@@ -49,10 +60,6 @@ fn is_reference((term, rule): (&Term, &Rule), terms: &[Term], stated: &[Rule]) -
         Set::Variances => loadings.any(|(_, rule)| is_common(rule)),
         _ => false,
     }
-}
-
-fn is_common(rule: &Rule) -> bool {
-    !rule.varies || is_constant(&rule.labels) || is_constant(&rule.fixed)
 }
 
 /// NaN, which stands for a free value, is not.
