@@ -86,7 +86,6 @@ fit_cfa <- function(model, data = NULL, estimator = c("ML", "ULS"), ..., mean_st
   }
   options <- list(
     estimator = check_estimator(estimator), equal = equal, partial = partial, group_order = group_order,
-    is_template = inherits(data, "latentmix_template"),
     has_means = check_mean_structure(mean_structure, rows$has_means, statements, equal),
     starts = if (!is.null(starts)) check_count(starts, "starts", limits$starts),
     max_iterations = check_count(max_iterations, "max_iterations", limits$starts)
@@ -106,8 +105,7 @@ specify_groups <- function(statements, slots, rows, options) {
     problem <- add_row_design(problem, rows$frame, rows)$problem
   }
   if (!is.null(rows$counts)) problem[c("weights", "frequencies")] <- list(rows$counts, TRUE)
-  # A study's groups are in the order of its population.
-  is_positional <- !options$is_template && any(vapply(statements$modifiers, tells_classes_apart, TRUE))
+  is_positional <- any(vapply(statements$modifiers, tells_classes_apart, TRUE))
   groups <- read_groups(rows$group, rows$frame, problem, options$group_order, is_positional)
   if (length(groups$names) > 1) problem[c("labels", "equal")] <- list(groups$labels, TRUE)
   check_groups(problem, groups$names)

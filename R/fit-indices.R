@@ -29,9 +29,6 @@ fit_indices <- function(fit, level = 0.9) {
     trace = if (is_ml && is_scaled) fit_covariance(fit)$trace
   )
   found <- call_engine("factor_indices", c(fit$problem, request))
-  if (found$has_unseen && any(fit_covariance(fit)$is_unidentified)) {
-    fail("data", "There is no chi-square test, since the model needs covariances of variables never observed together.")
-  }
   p_value <- replace(stats::pchisq(found$chisq, found$df, lower.tail = FALSE), found$df == 0, NA)
   new_frame(c(
     list(test = request$tests), found[c("chisq", "df")], list(p_value = p_value),

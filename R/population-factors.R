@@ -59,3 +59,10 @@ orient_factors <- function(estimate, table, fit) {
   ))
   estimate
 }
+
+# Which group comes first in a study's sample is chance, so its groups are in the order of their levels.
+study_group_order <- function(arguments, sample) {
+  name <- columns_named_by(arguments[["group"]])
+  column <- if (length(name) == 1) sample[[name]]
+  arguments[["group_order"]] %||% if (is.factor(column)) levels(droplevels(column))
+}

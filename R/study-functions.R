@@ -52,6 +52,7 @@ call_fit <- function(analysis, sample, cell, seed) {
   names_all <- !is.null(arguments[["family"]]) && rlang::is_named(arguments[["family"]])
   if (is_open && !names_all) arguments$variables <- cell$population$variables
   if ("seed" %in% names(formals(analysis$fit))) arguments$seed <- seed
+  if (identical(analysis$fit, fit_cfa)) arguments$group_order <- study_group_order(arguments, sample)
   do.call(analysis$fit, c(list(data = sample), arguments), quote = TRUE)
 }
 

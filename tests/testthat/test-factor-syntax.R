@@ -47,6 +47,15 @@ test_that("the order of groups is never a guess", {
   expect_failure_of(fit_cfa(one, pupils(), group = school, group_order = "Pasteur"), "argument", "each group once")
 })
 
+test_that("a study's groups are in the order of its population", {
+  population <- population_model("f =~ 1*a + c(0.5, 1)*b + 1*c + 1*d", proportions = c(z = 0.5, y = 0.5), group = "g")
+  analysis <- analysis_model(fit_cfa, model = "f =~ a + c(0.5, NA)*b + c + d", group = "g")
+  for (seed in 1:6) {
+    fit <- call_fit(analysis, simulate(population, n = 200, seed = seed), list(population = population), 1)
+    expect_equal(fit$parameters$values[["f=~b", "z"]], 0.5)
+  }
+})
+
 test_that("a summary standardises by each class's variances", {
   fit <- fit_fmm("v =~ x4 + x5 + x6", pupils(), 2, varying = c("means", "residuals"), seed = 1)
   values <- fit$parameters$values
@@ -75,11 +84,13 @@ test_that("pairs that are never observed together are not counted", {
   model <- "f =~ r1 + r2 + r3 + r4 + r5 + r6"
   fit <- fit_cfa(model, scores)
   indices <- fit_indices(fit)
-  expect_equal(indices$df, rep(6 + 6 + 9 - 18, 2))
+  # The loadings of one set can grow as those of the other shrink, so 17 of the 18 parameters count.
+  expect_equal(indices$df, rep(6 + 6 + 9 - 17, 2))
   expect_equal(indices$scaling[2], 1, tolerance = 0.25)
   reference <- lavaan_cfa(model, as.data.frame(scores), missing = "ml", em.h1.iter.max = 1e4)
   expect_equal(indices$chisq[1], lavaan::fitMeasures(reference)[["chisq"]], tolerance = 1e-2)
-  expect_failure_of(fit_indices(fit_cfa(c(model, "r1 ~~ r2"), scores)), "data", "never observed together")
+  alike <- "f =~ 1*r1 + 1*r2 + 1*r3 + 1*r4 + 1*r5 + 1*r6"
+  for (line in c("", "r1 ~~ r2")) expect_equal(fit_indices(fit_cfa(c(alike, line), scores))$df[1], 6 + 6 + 9 - 13)
 })
 
 test_that("a model's text is never run", {

@@ -73,8 +73,7 @@ pub fn indices(request: &Fields, job: &Job) -> Outcome {
         RMSEA = column(&|test| test.rmsea(group_size)),
         SRMR = column(&|_| srmr),
         stretch = column(&|test| test.stretch),
-        group_size = group_size,
-        has_unseen = comparison.groups.iter().any(|group| !group.unseen.is_empty())
+        group_size = group_size
     )
     .into())
 }

@@ -7,9 +7,13 @@ use super::specification::{Estimator, Slot, Specification};
 use super::{Class, Factor};
 use crate::component::gaussian::{Normal, Strictness};
 use crate::data::Data;
-use crate::linalg::Symmetric;
+use crate::linalg::{Symmetric, add_scaled, dot};
 use crate::spec::{Numbering, Rule, Table};
+use faer::{Mat, Side};
 use std::sync::Arc;
+
+/// An eigenvalue below this, of a matrix with a unit diagonal, is rounding error.
+const FLAT: f64 = 1e-11;
 
 /// What the tests need of a fit by maximum likelihood.
 #[derive(Clone, Copy, Default)]
@@ -144,7 +148,51 @@ impl Comparison<'_> {
             saturated.parameter_count -= group.unseen.len() as f64;
             baseline = baseline.plus(1.0, group.baseline.likelihood);
         }
-        [self.likelihood, baseline].map(|restricted| saturated.plus(-1.0, restricted))
+        let mut own = self.likelihood;
+        if self.groups.iter().any(|group| !group.unseen.is_empty()) {
+            own.parameter_count = self.rank();
+        }
+        [own, baseline].map(|restricted| saturated.plus(-1.0, restricted))
+    }
+
+    /// The observed means and covariances that free parameters imply, in standard deviations.
+    fn seen_moments(&self, free: &[f64]) -> Vec<f64> {
+        let (table, mut values) = (self.model.table(self.groups.len()), self.values.to_vec());
+        for (group, own) in values.chunks_exact_mut(self.model.slots.len()).enumerate() {
+            table.expand(group, free, own);
+        }
+        let mut moments = Vec::new();
+        for (group, implied) in self.implied(self.model, &values) {
+            let unit = |j| group.joint.moments.covariance.at(j, j).sqrt();
+            for (i, mean) in implied.mean.iter().enumerate() {
+                let seen = (0..=i).filter(|&j| !group.unseen.contains(&(i, j)));
+                moments.extend(seen.map(|j| implied.covariance.at(i, j) / (unit(i) * unit(j))));
+                moments.push(mean / unit(i));
+            }
+        }
+        moments
+    }
+
+    /// How many parameters the observed moments determine: the rank of their derivatives. Where two
+    /// sets of raters are only ever paired with each other, that is one fewer than a factor has.
+    fn rank(&self) -> f64 {
+        let firsts = self.model.table(self.groups.len()).firsts();
+        let free: Vec<f64> = firsts.iter().map(|&at| self.values[at]).collect();
+        let direction = |at: usize| {
+            let [mut above, below] = [1e-4, -1e-4].map(|step| {
+                let mut moved = free.clone();
+                moved[at] += step * (free[at].abs() + 1.0);
+                self.seen_moments(&moved)
+            });
+            add_scaled(&mut above, -1.0, &below);
+            let length = dot(&above, &above).sqrt().max(f64::MIN_POSITIVE);
+            above.iter().map(|change| change / length).collect::<Vec<_>>()
+        };
+        let columns: Vec<_> = (0..free.len()).map(direction).collect();
+        let cosines = Mat::from_fn(free.len(), free.len(), |i, j| dot(&columns[i], &columns[j]));
+        cosines.self_adjoint_eigen(Side::Lower).map_or(f64::NAN, |spectrum| {
+            (0..free.len()).filter(|&at| spectrum.S()[at] > FLAT).count() as f64
+        })
     }
 
     /// Least squares counts one row fewer in each group.
