@@ -18,6 +18,7 @@ fit_cfa(
   mean_structure = NULL,
   identification = c("marker", "variance"),
   group = NULL,
+  group_order = NULL,
   equal = NULL,
   partial = NULL,
   covariances = NULL,
@@ -52,7 +53,10 @@ are known. \code{FALSE} leaves them unrestricted and uncounted, and ignores ever
 \item{identification}{\code{"marker"} fixes each factor's first loading at 1, and \code{"variance"} its variance.}
 
 \item{group}{A column's name, or a value for each row. Groups are in the order of a factor's levels,
-or else of their first rows.}
+or else of their first rows. The first is the reference.}
+
+\item{group_order}{The groups' names, in another order. It is needed where the model's \code{c(...)} tells
+groups apart, and a factor's levels are not in the order of their first rows, which lavaan uses.}
 
 \item{equal}{The parameters that all groups share: any of \code{"loadings"}, \code{"intercepts"}, \code{"residuals"},
 \code{"residual_covariances"}, \code{"means"}, \code{"variances"}, \code{"covariances"} (the factors' variances and
@@ -90,11 +94,17 @@ A model that no data could identify is an error.
 Models are written as for lavaan, with \verb{=~} for loadings, \verb{~~} for variances and covariances, \code{~ 1}
 for intercepts and factor means, and \code{~} for regressions. A term can have a fixed value (\code{1*x}), be
 freed (\code{NA*x}), have a start value (\code{start(0.5)*x}) or a label that makes parameters equal (\code{a*x}).
-Other operators and modifiers are errors.
+\code{c(0.5, NA)*x} or \code{c(1, a)*x} has an entry for each group or class. Other operators and modifiers are
+errors, and nothing in a model is run as R code.
+
+\code{indirect := a * b} defines a parameter from labels, numbers, earlier definitions, \verb{+ - * / ^},
+\code{sqrt()}, \code{exp()}, \code{log()} and \code{abs()}. \code{\link[=summary]{summary()}} and \code{\link[=tidy]{tidy()}} give it with a delta-method standard
+error. It is not a free parameter, so \code{\link[=coef]{coef()}}, \code{\link[=confint]{confint()}} and studies leave it out.
 
 What the syntax leaves out is as in \code{lavaan::cfa()}. A variable that only predicts others is a
 covariate: the likelihood is conditional on it, and rows that lack it are left out. Where a
-factor's sign is open, it is such that its standardised loadings have a positive sum.
+factor's sign is open, it is such that its standardised loadings have a positive sum. Factor
+means are 0 unless stated, so a growth model needs a line such as \code{i + s ~ NA*1}.
 }
 
 \section{Standard errors}{

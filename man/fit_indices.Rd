@@ -18,7 +18,9 @@ interval, and \code{SRMR}.
 }
 \description{
 The model is compared with one that leaves each group's means and covariances free, and CFI and
-TLI with one in which the variables are uncorrelated.
+TLI with one in which the variables are uncorrelated. A pair of variables that no row of a group has
+both of counts neither in SRMR nor in the degrees of freedom, and neither does a parameter that only such
+pairs could determine.
 }
 \details{
 The \code{"scaled"} test does not assume normal rows. For ML it is Yuan and Bentler's (2000), as in

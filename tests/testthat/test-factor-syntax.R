@@ -88,7 +88,7 @@ test_that("pairs that are never observed together are not counted", {
   expect_equal(indices$df, rep(6 + 6 + 9 - 17, 2))
   expect_equal(indices$scaling[2], 1, tolerance = 0.25)
   reference <- lavaan_cfa(model, as.data.frame(scores), missing = "ml", em.h1.iter.max = 1e4)
-  expect_equal(indices$chisq[1], lavaan::fitMeasures(reference)[["chisq"]], tolerance = 1e-2)
+  expect_equal(indices$chisq[1], lavaan::lavInspect(reference, "test")[[1]]$stat, tolerance = 1e-2)
   alike <- "f =~ 1*r1 + 1*r2 + 1*r3 + 1*r4 + 1*r5 + 1*r6"
   for (line in c("", "r1 ~~ r2")) expect_equal(fit_indices(fit_cfa(c(alike, line), scores))$df[1], 6 + 6 + 9 - 13)
 })
