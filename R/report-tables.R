@@ -55,6 +55,7 @@ format_cells <- function(frame) {
   cells <- Map(format_column, columns, names(columns))
   is_known <- names(cells) %in% names(column_headings)
   names(cells)[is_known] <- column_headings[names(cells)[is_known]]
+  names(cells) <- sub("^standardized\\[(.*)\\]$", "Standardised (\\1)", names(cells))
   new_frame(cells, nrow(frame))
 }
 

@@ -86,19 +86,22 @@ lavaan_is_singular <- function(reference) {
   rcond(stats::cov2cor(information)) < 1e-9
 }
 
-# "same", or else the reason. A refusal for want of identification must be borne out by lavaan's information.
+# A refusal for want of identification must be borne out by lavaan's information.
+judge_refusal <- function(message, case) {
+  if (grepl("Name the term in `partial`", message)) return("refused: values conflict with `equal`")
+  is_right <- grepl("not identified", message) && lavaan_is_singular(lavaan_of_case(case))
+  if (is_right) "refused: not identified" else paste("WRONG refusal:", message)
+}
+
+# "same", or else the reason.
 compare_with_lavaan <- function(seed) {
   case <- random_case(seed)
   fit <- tryCatch(latentmix_error = conditionMessage, fit_cfa(
     case$model, case$data, group = case$group, group_order = case$order, equal = case$equal, partial = case$partial,
     identification = if (case$is_unit) "variance" else "marker"
   ))
-  if (is.character(fit) && grepl("is not supported", fit)) return(sub(".*supported.", "refused:", fit))
+  if (is.character(fit)) return(judge_refusal(fit, case))
   reference <- lavaan_of_case(case)
-  if (is.character(fit)) {
-    is_right <- grepl("not identified", fit) && lavaan_is_singular(reference)
-    return(if (is_right) "refused: not identified" else paste("WRONG refusal:", fit))
-  }
   if (!lavaan::lavInspect(reference, "converged")) return("lavaan did not converge")
   expected <- lavaan::fitMeasures(reference, c("df", "logl"))
   gaps <- c(fit_indices(fit)$df[1], fit$loglik) - expected
