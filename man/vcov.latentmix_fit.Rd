@@ -55,7 +55,8 @@ of units or clusters that bear on each parameter. Where those are too few for a 
 speaker, the standard error is at least the model's own, and a message says so.
 
 Wald intervals stay within range. Those of proportions and probabilities follow the binomial likelihood, and
-those of variances and rates are made on the log scale. Bootstrap intervals are percentile intervals from resampled rows, or
+those of variances and rates are made on the log scale.
+Bootstrap intervals are percentile intervals from resampled rows, or
 clusters, with each replicate's classes matched to the fit's.
 }
 \examples{
