@@ -12,6 +12,10 @@ freeze <- function(expression, frame, environment) {
   if (rlang::is_atomic(value) && NROW(value) != nrow(frame)) return(value)
   inner <- which(vapply(expression, is.call, TRUE))
   expression[inner] <- lapply(expression[inner], freeze, frame, environment)
+  freeze_call(expression, value, frame, environment)
+}
+
+freeze_call <- function(expression, value, frame, environment) {
   if (rlang::is_call(expression, "cut") && is.factor(value)) return(freeze_cut(expression, value, frame, environment))
   if (rlang::is_call(expression, "scale")) expression <- replace(match.call(scale, expression), 1, list(quote(scale)))
   stats::makepredictcall(value, expression)

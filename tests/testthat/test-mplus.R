@@ -26,5 +26,7 @@ test_that("the iris profiles agree with Mplus", {
 test_that("one-step covariates with missing values agree with Mplus", {
   case <- mplus_case("lpa_cov_lsay")
   covariates <- ~ amthirt + asciirt + racerec
-  expect_mplus_fit(case$data, case$models$k5, "EEI", "k5", names(case$data)[1:10], covariates)
+  said <- capture_warnings(expect_mplus_fit(case$data, case$models$k5, "EEI", "k5", names(case$data)[1:10], covariates))
+  # The reference run took 38 codes of -98, on a scale around 50, for scores.
+  expect_match(said, "`amthirt` has the value -98")
 })
