@@ -25,9 +25,8 @@ install:
 	mkdir -p "$(CACHE)/library"
 	R CMD INSTALL --library="$(CACHE)/library" .
 
-# roxygen attaches all imports, and lavaan's S4 generics would hide the S3 ones from it.
 docs:
-	Rscript -e 'library(lavaan, include.only = "cfa"); roxygen2::roxygenise(load_code = "source")'
+	Rscript -e 'roxygen2::roxygenise(load_code = "source")'
 
 dist:
 	sh tools/setup.sh check

@@ -10,7 +10,7 @@
 #' @return `standardized_solution()`: a data frame with delta-method standard errors, and a row for
 #'   each class wherever the standardised value differs between them. `factor_scores()`: a matrix
 #'   with a row for each input row, which is `NA` if the row cannot be used.
-#' @examples
+#' @examplesIf requireNamespace("lavaan", quietly = TRUE)
 #' fit <- fit_cfa("verbal =~ x4 + x5 + x6", lavaan::HolzingerSwineford1939)
 #' standardized_solution(fit)
 #' head(factor_scores(fit))

@@ -1,5 +1,5 @@
 # From lavaan's model syntax to statements: `lhs`, `op`, `rhs`, a list of `modifiers` for each, and any parameters
-# that are `defined`. lavaan's parser would run a modifier as R code, so it gets only the names and operators.
+# that are `defined`. lavaan's own parser would run a modifier as R code.
 
 read_syntax <- function(model, argument = "model") {
   if (!is.character(model) || length(model) == 0 || anyNA(model)) {
@@ -9,10 +9,9 @@ read_syntax <- function(model, argument = "model") {
   lines <- lapply(syntax_lines(text), function(line) in_line(line, read_line(line)))
   is_definition <- vapply(lines, function(line) line$op == ":=", TRUE)
   if (all(is_definition)) fail("argument", "The model is empty.")
-  parsed <- parse_syntax(lines[!is_definition])
-  if (inherits(parsed, "condition")) fail_unparsed(lines[!is_definition], parsed)
-  modifiers <- do.call(c, lapply(lines[!is_definition], `[[`, "modifiers"))
-  statements <- list(lhs = parsed$lhs, op = parsed$op, rhs = parsed$rhs, modifiers = modifiers, text = text)
+  of_lines <- function(name) do.call(c, lapply(lines[!is_definition], `[[`, name))
+  statements <- list(lhs = of_lines("lhs"), op = of_lines("ops"), rhs = of_lines("rhs"), text = text)
+  modifiers <- statements$modifiers <- of_lines("modifiers")
   statements$defined <- read_definitions(lines[is_definition], unlist(lapply(modifiers, `[[`, "label")))
   statements
 }
@@ -41,8 +40,11 @@ read_line <- function(text) {
   right <- vapply(terms, `[[`, "", "name")
   if (line$op != "~~" && any(left %in% right)) refuse_text("A variable cannot depend on itself.")
   modifiers <- lapply(unname(split(terms, factor(right, unique(right)))), merge_modifiers)
-  bare <- paste(paste(left, collapse = " + "), line$op, paste(unique(right), collapse = " + "))
-  c(line, list(bare = bare, modifiers = rep(modifiers, length(left))))
+  right <- rep(unique(right), length(left))
+  c(line, list(
+    lhs = rep(left, each = length(modifiers)), ops = replace(rep(line$op, length(right)), right == "1", "~1"),
+    rhs = replace(right, right == "1", ""), modifiers = rep(modifiers, length(left))
+  ))
 }
 
 # A term is repeated to give it several modifiers, as in `NA*x1 + a*x1`.
@@ -52,25 +54,12 @@ merge_modifiers <- function(terms) {
   modifier[intersect(c("fixed", "start", "label"), names(modifier))]
 }
 
-# Where lavaan warns, it has guessed at what was meant.
-parse_syntax <- function(lines) {
-  text <- paste(vapply(lines, `[[`, "", "bare"), collapse = "\n")
-  tryCatch(lavaan::lavParseModelString(text), error = identity, warning = identity)
-}
-
 # A line without an operator continues the one before.
 syntax_lines <- function(text) {
   lines <- trimws(strsplit(gsub("[#!][^\n]*", "", text), "[\n;]")[[1]])
   lines <- lines[nzchar(lines)]
   has_operator <- grepl("[~=:<>|%]", gsub("\"[^\"]*\"", "", lines))
   vapply(split(lines, cumsum(has_operator)), paste, "", collapse = " ", USE.NAMES = FALSE)
-}
-
-fail_unparsed <- function(lines, condition) {
-  breaks <- function(at) inherits(parse_syntax(lines[seq_len(at)]), "condition")
-  line <- lines[[Position(breaks, seq_along(lines), nomatch = 1)]]
-  reason <- gsub("\\s+", " ", sub("^lavaan[ A-Z]*:", "", conditionMessage(condition)))
-  fail("argument", "The model's line `%s` cannot be read: %s", line$text, trimws(reason))
 }
 
 # Quotes the first line that has the statement's parts.

@@ -51,7 +51,7 @@
 #' @inheritParams fit_mixture
 #' @return A `latentmix_cfa`, which is a `latentmix_fit` whose classes are the groups.
 #' @seealso [fit_indices()], [standardized_solution()], [factor_scores()], [relative_efficiency()]
-#' @examples
+#' @examplesIf requireNamespace("lavaan", quietly = TRUE)
 #' model <- "visual =~ x1 + x2 + x3; verbal =~ x4 + x5 + x6; speed =~ x7 + x8 + x9"
 #' pupils <- lavaan::HolzingerSwineford1939
 #' summary(fit_cfa(model, pupils))

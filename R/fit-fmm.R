@@ -40,7 +40,7 @@
 #'   class also replace the search.
 #' @return A `latentmix_fit`, whose `parameters` have `values` (terms by classes) and the `means` and
 #'   `covariances` that those imply. A term that differs by class is named like `f~1[2]`.
-#' @examples
+#' @examplesIf requireNamespace("lavaan", quietly = TRUE)
 #' model <- "verbal =~ x4 + x5 + x6; speed =~ x7 + x8 + x9"
 #' fit <- fit_fmm(model, lavaan::HolzingerSwineford1939, covariates = ~grade, seed = 1)
 #' fit

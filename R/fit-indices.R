@@ -14,7 +14,7 @@
 #' @return A data frame with a row for each `test` that is valid for the fit: `chisq`, `df`,
 #'   `p_value`, the `scaling` that the statistic was divided by, `CFI`, `TLI`, `RMSEA` with its
 #'   interval, and `SRMR`.
-#' @examples
+#' @examplesIf requireNamespace("lavaan", quietly = TRUE)
 #' fit_indices(fit_cfa("f =~ x1 + x2 + x3 + x9", lavaan::HolzingerSwineford1939))
 #' @export
 fit_indices <- function(fit, level = 0.9) {

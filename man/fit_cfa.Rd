@@ -116,12 +116,14 @@ A fit to \code{covariances} has \code{"expected"} as its default.
 }
 
 \examples{
+\dontshow{if (requireNamespace("lavaan", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 model <- "visual =~ x1 + x2 + x3; verbal =~ x4 + x5 + x6; speed =~ x7 + x8 + x9"
 pupils <- lavaan::HolzingerSwineford1939
 summary(fit_cfa(model, pupils))
 
 configural <- fit_cfa(model, pupils, group = "school")
 anova(configural, fit_cfa(model, pupils, group = "school", equal = "loadings"))
+\dontshow{\}) # examplesIf}
 }
 \seealso{
 \code{\link[=fit_indices]{fit_indices()}}, \code{\link[=standardized_solution]{standardized_solution()}}, \code{\link[=factor_scores]{factor_scores()}}, \code{\link[=relative_efficiency]{relative_efficiency()}}

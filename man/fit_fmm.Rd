@@ -112,8 +112,10 @@ means are 0 unless stated, so a growth model needs a line such as \code{i + s ~ 
 }
 
 \examples{
+\dontshow{if (requireNamespace("lavaan", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 model <- "verbal =~ x4 + x5 + x6; speed =~ x7 + x8 + x9"
 fit <- fit_fmm(model, lavaan::HolzingerSwineford1939, covariates = ~grade, seed = 1)
 fit
 summary(fit)
+\dontshow{\}) # examplesIf}
 }

@@ -28,5 +28,7 @@ Mplus's MLR. For ULS, whose plain statistic is not chi-square, it is scaled and 
 (Asparouhov and Muthen 2010). Its indices use the scaled statistics in place of the plain ones.
 }
 \examples{
+\dontshow{if (requireNamespace("lavaan", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit_indices(fit_cfa("f =~ x1 + x2 + x3 + x9", lavaan::HolzingerSwineford1939))
+\dontshow{\}) # examplesIf}
 }

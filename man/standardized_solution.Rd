@@ -35,7 +35,9 @@ within each class or group, like lavaan's \code{std.all}. \code{factor_scores()}
 factor values (the regression method); in a mixture they are averaged over the row's posterior.
 }
 \examples{
+\dontshow{if (requireNamespace("lavaan", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
 fit <- fit_cfa("verbal =~ x4 + x5 + x6", lavaan::HolzingerSwineford1939)
 standardized_solution(fit)
 head(factor_scores(fit))
+\dontshow{\}) # examplesIf}
 }
