@@ -62,10 +62,6 @@ is_least_squares <- function(fit) {
   identical(fit$problem$family$estimator, "ULS")
 }
 
-least_squares_sandwich <- function(fit, type) {
-  call_engine("factor_sandwich", c(fit$problem, list(parameters = fit$parameters, from_rows = type == "robust")))
-}
-
 #' @rdname fit_cfa
 #' @param object,x A result of `fit_cfa()`.
 #' @param newdata New rows.

@@ -4,9 +4,10 @@ fit_concerns <- function(fit) {
   concerns <- family_of(fit$problem)$concerns(fit)
   if (has_groups(fit)) return(concerns)
   candidate <- chosen_candidate(fit)
+  table <- parameter_table(fit)
   concerns <- c(
     if (!candidate$converged) "The fit did not converge; the data may support fewer classes. Try fewer `classes`.",
-    one_class_concern(fit), concerns, separation_note(parameter_table(fit)$term[is_separated(fit)]), edge_concern(fit),
+    one_class_concern(fit), concerns, separation_note(table$term[is_separated(fit, table)]), edge_concern(fit),
     size_concerns(fit), search_concern(candidate), remark = set_aside_concern(fit)
   )
   unname(concerns[order(startsWith(rlang::names2(concerns), "remark"))])

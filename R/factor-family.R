@@ -23,7 +23,7 @@ factor_family <- function() {
     truth = function(table, fit, population) {
       if (is_same_family(fit, population)) factor_truth(fit, population)[table_slots(table, fit)] else NA
     },
-    concerns = function(fit) improper_note(fit),
+    concerns = improper_note,
     summarise = summarise_factor,
     tables = factor_tables,
     plots = factor_plots

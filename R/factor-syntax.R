@@ -23,7 +23,8 @@ in_line <- function(line, code) {
   })
 }
 
-# A definition has a `name` and a `formula`. Any other line has its `bare` text, and its statements' `modifiers`.
+# A definition has a `name` and a `formula`. Any other line has the `lhs`, `ops`, `rhs` and `modifiers`
+# of its statements.
 read_line <- function(text) {
   parts <- regmatches(text, regexec("^([^~=:<>|%]*)(=\\s*~|~\\s*~|:=|~(?!\\s*\\*))(.*)$", text, perl = TRUE))[[1]]
   if (length(parts) == 0) {

@@ -55,7 +55,6 @@ pub fn run(task: &str, request: &Fields, job: &Job) -> Outcome {
         "factor_indices" => indices::indices(request, job),
         "factor_truth" => truth::rescale(request),
         "factor_orient" => truth::orient(request),
-        "factor_sandwich" => sandwich(request, job),
         "factor_can_express" => can_express(request, job),
         _ => Err(Failure::unknown_task(task)),
     }
@@ -73,22 +72,6 @@ fn or_na(value: f64) -> Option<f64> {
 
 fn matrix(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Robj {
     RMatrix::new_matrix(rows, columns, |i, j| or_na(entry(i, j)).unwrap_or(f64::na())).into()
-}
-
-/// The least-squares estimates' `covariance` and the `traces` for their test, from the rows or
-/// from normal theory; `NULL` if the information is singular.
-pub fn sandwich(request: &Fields, job: &Job) -> Outcome {
-    let (problem, parameters) =
-        (Problem::<Factor>::new(request)?, Parameters::read(request.list("parameters")?)?);
-    let from_rows = request.flag("from_rows")?;
-    let sandwich = job.run(|_| {
-        let data = problem.data();
-        let component = problem.model("", &data)?.component;
-        Ok(component.sandwich(&component.read_classes(&parameters), from_rows.then_some(&data)))
-    })?;
-    Ok(sandwich.map_or(r!(NULL), |found| {
-        list!(covariance = found.covariance, traces = found.traces).into()
-    }))
 }
 
 /// Whether the model can give each class the moments that it has under `inner`, which has a
