@@ -57,16 +57,13 @@ reference_fits <- function(problem) {
   )
 }
 
-# The rows and their fit. Where they are complete and independent, the engine works out the `trace`.
+# The rows and their fit.
 one_normal <- function(problem, model) {
   problem$guard <- "singular"
   found <- search_candidates(problem, model, 1L, em_control(1e-13), seed = 0)
   candidate <- found$candidates[[1]]
   if (is.null(candidate$parameters)) {
     fail("data", "There is no chi-square test, since the unrestricted model has no maximum for these rows.")
-  }
-  if (has_complex_design(problem) || anyNA(problem$columns, TRUE)) {
-    problem$trace <- fit_covariance(new_fit(found, problem, NULL, NULL))$trace
   }
   c(problem, candidate[c("parameters", "loglik", "npar")])
 }

@@ -119,7 +119,7 @@ fit_gpcm <- function(problem, models, counts, start, control, seed) {
 # Drawn by the engine, so that `seed` leaves R's generator alone.
 random_memberships <- function(problem, classes, is_hard, seed) {
   normal <- list(proportions = 1, means = matrix(0, classes), covariances = diag(classes))
-  draws <- do.call(cbind, draw_normal(normal, length(problem$columns[[1]]), seed)$columns)
+  draws <- draw_normal(normal, length(problem$columns[[1]]), seed)[, -1, drop = FALSE]
   if (is_hard) indicator_matrix(modal_class(draws), seq_len(classes)) else stats::pnorm(draws)
 }
 

@@ -12,6 +12,20 @@ read_mclust_data <- function(data, is_for_fit = TRUE) {
   list(columns = columns, rows = given_row_names(data), variables = variables, is_vector = is.null(dim(data)))
 }
 
+# Many complete rows of doubles are checked by each column's extremes, which `read` gets in their place.
+# The engine then takes the `whole` data as they are, since copying them would take longer than its work.
+read_many_rows <- function(data, read) {
+  if (missing(data)) fail("argument", "`data` is missing.")
+  is_plain <- function(values) is.double(values) && !is.object(values)
+  is_plain_column <- function(values) is_plain(values) && is.null(dim(values))
+  are_plain <- if (is.data.frame(data)) all(vapply(data, is_plain_column, TRUE)) else is_plain(data) && is.matrix(data)
+  if (NROW(data) < 10000 || NCOL(data) == 0 || !are_plain) return(read(data))
+  extremes <- matrix(call_engine("mclust_extremes", list(columns = data)), 2, dimnames = list(NULL, colnames(data)))
+  found <- if (!anyNA(extremes)) tryCatch(read(extremes), latentmix_error = function(error) NULL)
+  if (!identical(unlist(found$columns, use.names = FALSE), c(extremes))) return(read(data))
+  replace(found, c("rows", "whole"), list(given_row_names(data), data))
+}
+
 # Restart loops read the same data thousands of times, and a plain vector needs no frame.
 read_all_columns <- function(data) {
   if (is.numeric(data) && is.null(dim(data))) return(list(x = read_indicator(data, "x")))
@@ -30,6 +44,7 @@ given_row_names <- function(data) {
 }
 
 data_matrix <- function(data) {
+  if (!is.null(data$whole)) return(as.matrix(data$whole))
   values <- matrix(unlist(data$columns, use.names = FALSE), ncol = length(data$columns))
   if (!is.null(data$rows) || !is.null(data$variables)) dimnames(values) <- list(data$rows, data$variables)
   values

@@ -68,14 +68,18 @@ search_control <- function(control) {
 }
 
 # mclust's tolerance is relative to the log-likelihood, and the engine's is a gain per row. Half of
-# what independent normals would give puts the first leap a little past the point where mclust stops.
-given_start_control <- function(control, columns) {
+# what independent normals would give is a little past the point where mclust stops.
+gain_per_row <- function(control, columns) {
   spread <- vapply(columns, function(values) {
     values <- values[!is.na(values)]
     sum((values - sum(values) / length(values))^2) / length(values)
   }, 0)
   row_loglik <- sum(log(2 * pi * spread) + 1) / 2
-  gain <- relative_tolerance(control) * (abs(row_loglik) + 1 / length(columns[[1]])) / 2
+  relative_tolerance(control) * (abs(row_loglik) + 1 / length(columns[[1]])) / 2
+}
+
+given_start_control <- function(control, columns) {
+  gain <- gain_per_row(control, columns)
   if (has_iteration_limit(control)) return(em_control(gain, control$itmax[1] - 1, accelerate_below = 0))
   em_control(min(1e-10, gain), control$itmax[1], accelerate_below = gain)
 }

@@ -24,7 +24,7 @@ imputeData <- function(data, categorical = NULL, seed = NULL, verbose = interact
   ))
   filled <- engine_statistic(
     "mclust_impute", columns = read$columns, covariance = fit$parameters$covariances,
-    draws = draw_normal(fit$parameters, nrow(values), seed)$columns
+    draws = draw_normal(fit$parameters, nrow(values), seed)[, -1, drop = FALSE]
   )
   if (!is.data.frame(data)) return(replace(data, is.na(values), unlist(filled)[is.na(values)]))
   if (ncol(data) != ncol(values)) data <- as_plain_frame(data)

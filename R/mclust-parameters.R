@@ -144,10 +144,9 @@ read_covariances <- function(variance, model, dim, classes) {
 
 # The `posterior` and `log_density` of rows, whose columns are matched to those of the means.
 evaluate_mixture <- function(mixture, data) {
-  if (missing(data)) fail("argument", "`data` is missing.")
   means <- mixture$parameters$means
-  data <- read_new_rows(data, rownames(means), nrow(means))
-  problem <- list(columns = data$columns, noise = mixture$noise)
+  data <- read_many_rows(data, function(data) read_new_rows(data, rownames(means), nrow(means)))
+  problem <- list(columns = data$columns, whole = data$whole, noise = mixture$noise)
   c(evaluate_rows(problem, check_models("VVV", nrow(means)), mixture$parameters), list(data = data))
 }
 

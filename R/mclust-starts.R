@@ -3,7 +3,7 @@
 # Unlike climb_from_start(), this leaves the one-class baseline to native_fit(): restart loops call
 # it thousands of times, and for a small fit the threads cost more than the work.
 climb_from <- function(problem, models, start, control) {
-  threads <- if (length(models) == 1 && length(problem$columns[[1]]) < 10000) 1L
+  threads <- if (length(models) == 1 && row_total(problem) < 10000) 1L
   ask_for_candidates("climb", problem, c(start, list(models = models, control = control)), threads)
 }
 
@@ -34,15 +34,27 @@ fit_grid <- function(problem, models, counts, control, initialization) {
   if (!is.null(initialization$hcPairs) || !is.null(initialization$subset)) {
     return(climb_grid(problem, models, counts, control, initialization))
   }
+  grid <- new_grid(problem, models, counts, search_control(control))
+  grid$mclust_tolerance <- gain_per_row(control, problem$columns)
+  grid$partitions <- mclust_partitions(problem$columns, counts, length(models), control, initialization)
   seed <- check_seed(NULL)
-  found <- search_candidates(problem, models, counts, search_control(control), seed)
-  found$seed <- seed
+  c(search_grid(problem, grid, seed), list(seed = seed))
+}
+
+# The search also starts where mclust does, so that a cell which gets little else is not below mclust's.
+mclust_partitions <- function(columns, counts, model_count, control, initialization) {
   settings <- mclust_settings()
-  if (!is.null(initialization$noise) || settings$hcModelName != "VVV" || settings$hcUse != "SVD") {
-    climbed <- climb_grid(problem, models, counts, control, initialization)
-    found$candidates <- best_candidates(c(found$candidates, climbed$candidates))
-  }
-  found
+  noise <- initialization$noise
+  is_asked <- !is.null(noise) || settings$hcModelName != "VVV" || settings$hcUse != "SVD"
+  is_table <- model_count * length(counts) > 1 && length(columns[[1]]) <= 10000 && !anyNA(columns, TRUE)
+  if (!is_asked && !(is_table && max(counts) > 1)) return(NULL)
+  rows <- start_rows(columns, initialization)
+  partition <- start_partitioner(columns, rows, NULL)
+  labels <- matrix(0L, length(columns[[1]]), length(counts))
+  labels[rows, ] <- vapply(counts, partition, numeric(length(rows)))
+  labels[noise, ] <- rep(counts + 1, each = length(noise))
+  plain <- c(em_control(relative_tolerance(control), min(control$itmax[1], 10000), 0), is_relative = TRUE)
+  list(classes = counts, labels = as.integer(labels), control = plain)
 }
 
 climb_grid <- function(problem, models, counts, control, initialization) {

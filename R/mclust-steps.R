@@ -47,7 +47,8 @@ me <- function(data, modelName, z, prior = NULL, control = emControl(), Vinv = N
     result$z[] <- NA_real_
     return(structure(result, info = c(iterations = NA_real_, error = NA_real_)))
   }
-  result$z[] <- evaluate_rows(task$problem, task$model, candidate$parameters)$posterior
+  posterior <- evaluate_rows(task$problem, task$model, candidate$parameters)$posterior
+  result$z <- structure(posterior, dimnames = dimnames(result$z))
   info <- c(iterations = candidate$iterations + 1, error = abs(candidate$last_gain) / (1 + abs(candidate$loglik)))
   if (candidate$converged) return(structure(result, info = info))
   structure(result, info = info * c(-1, 1), WARNING = "iteration limit reached", returnCode = 1)
@@ -83,7 +84,7 @@ estep <- function(data, modelName, parameters, warn = NULL, ...) { # nolint: obj
   means <- mixture$parameters$means
   result <- list(
     modelName = modelName, n = nrow(z), d = nrow(means), G = ncol(means), z = z, parameters = parameters,
-    loglik = sum(rows$log_density, na.rm = TRUE)
+    loglik = rows$loglik %||% 0
   )
   structure(result, returnCode = 0)
 }
@@ -107,10 +108,8 @@ sim <- function(modelName, parameters, n, seed = NULL, ...) { # nolint: object_n
   mixture <- read_mclust_parameters(parameters, modelName)
   check_can_simulate(mixture)
   if (missing(n)) fail("argument", "`n` is missing.")
-  sample <- draw_normal(mixture$parameters, n, check_seed(seed))
-  dim <- length(sample$columns)
-  names <- c("group", if (dim == 1) "1" else paste0("x", seq_len(dim)))
-  values <- matrix(c(sample$classes, unlist(sample$columns)), n, dimnames = list(NULL, names))
+  values <- draw_normal(mixture$parameters, n, check_seed(seed))
+  dimnames(values) <- list(NULL, c("group", if (ncol(values) == 2) "1" else paste0("x", seq_len(ncol(values) - 1))))
   structure(values, modelName = modelName)
 }
 
@@ -131,20 +130,30 @@ check_warn <- function(warn) {
 }
 
 plan_steps <- function(data, model, z, prior, noise_density) {
-  data <- read_mclust_data(data)
+  data <- if (is.null(prior)) read_many_rows(data, read_mclust_data) else read_mclust_data(data)
   model <- check_mclust_model(model, length(data$columns))
   noise <- if (!is.null(noise_density)) log(check_density(noise_density))
   if (missing(z)) fail("argument", "`z` is missing.")
-  memberships <- read_membership_matrix(z, "z", data$columns)
-  if (any(abs(rowSums(as.matrix(z)) - 1) > 0.02, na.rm = TRUE)) {
-    fail("argument", "Each row of `z` must add up to 1; it cannot carry weights.")
-  }
+  memberships <- read_probabilities(z, data)
   classes <- check_count(ncol(memberships) - length(noise), "ncol(z)", limits$classes)
   priors <- engine_priors(prior, data, model, classes)
   list(
     data = data, model = model, start = list(classes = classes, memberships = memberships),
-    problem = list(columns = data$columns, noise = noise, priors = priors, guard = "singular")
+    problem = list(columns = data$columns, whole = data$whole, noise = noise, priors = priors, guard = "singular")
   )
+}
+
+read_probabilities <- function(z, data) {
+  if (!is.null(data$whole) && is.double(z) && identical(nrow(z), nrow(data$whole)) && ncol(z) > 0) {
+    extremes <- call_engine("mclust_share_extremes", list(columns = z))
+    if (isTRUE(extremes[1] >= 0 && all(abs(extremes[2:3] - 1) < 1e-12))) return(z)
+  }
+  columns <- if (is.null(data$whole)) data$columns else read_all_columns(data$whole)
+  memberships <- read_membership_matrix(z, "z", columns)
+  if (any(abs(rowSums(as.matrix(z)) - 1) > 0.02, na.rm = TRUE)) {
+    fail("argument", "Each row of `z` must add up to 1; it cannot carry weights.")
+  }
+  memberships
 }
 
 read_membership_matrix <- function(z, argument, columns) {

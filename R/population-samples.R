@@ -17,12 +17,13 @@ draw_frames <- function(population, n, nsim, seed, is_spread = FALSE) {
   if (nsim == 1) frames[[1]] else frames
 }
 
-# The `columns` and `classes` of rows from normal classes.
+# Rows from normal classes, as a matrix whose first column is the class.
 draw_normal <- function(parameters, n, seed) {
   dim <- nrow(parameters$means)
   population <- list(problem = list(columns = rep(list(c(0, 1)), dim)), model = "VVV", parameters = parameters)
-  request <- population_request(population, check_count(n, "n", limits$simulated_values %/% dim))
-  call_engine("draw", c(request, list(samples = 1L, seed = seed)))[[1]]
+  n <- check_count(n, "n", limits$simulated_values %/% dim)
+  request <- c(population_request(population, min(n, 8192L)), list(rows = n, seed = seed))
+  `dim<-`(call_engine("draw_matrix", request), c(n, 1 + dim))
 }
 
 check_sample_size <- function(n, population, samples = 1) {

@@ -52,7 +52,7 @@ problem_for_rows <- function(fit, frame) {
 }
 
 evaluate_rows <- function(problem, model, parameters) {
-  row_count <- length(problem$columns[[1]])
+  row_count <- NROW(problem$whole %||% problem$columns[[1]])
   problem <- c(problem[!names(problem) %in% c("weights", "frequencies", "clusters")], unit_evidence(problem))
   rows <- if (sample_size(problem) == 0) {
     list(posterior = rep(NA_real_, row_count * length(parameters$proportions)), log_density = rep(NA_real_, row_count))

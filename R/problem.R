@@ -1,6 +1,7 @@
 # A problem is what all candidates of a fit share. The engine reads these fields, each of which
 # has every input row:
 #   columns      the indicators, a named list of doubles with NA for missing
+#   whole        a matrix or frame that the engine reads in their place: see read_many_rows()
 #   given        columns that the classes are conditioned on, such as predictors, likewise
 #   covariates   the design matrix for class membership, likewise
 #   weights      case weights; `frequencies` is TRUE if they count rows
@@ -44,6 +45,7 @@ sample_size <- function(problem) {
 }
 
 row_total <- function(problem) {
+  if (!is.null(problem$whole)) return(NROW(problem$whole))
   first <- problem$columns[[1]]
   if (all(lengths(problem[c("weights", "covariates", "given")]) == 0) && !anyNA(first)) return(length(first))
   if (isTRUE(problem$frequencies)) round(sum(row_weights(problem))) else sum(row_weights(problem) > 0)

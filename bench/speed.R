@@ -1,6 +1,7 @@
 # Times each job beside its peer, each in a process of its own.
 # Usage: Rscript bench/speed.R [pattern] [library], to run only the jobs whose name matches, and to take
-# the latentmix that is installed in that library as every job's peer.
+# the latentmix that is installed in that library as every job's peer. Jobs named "Slow:" take minutes, and run
+# only if a pattern asks for them.
 source("bench/helpers.R")
 
 # The median seconds for a unit, over as many as five runs while they take under two seconds.
@@ -20,6 +21,7 @@ seconds <- function(package, code, values, library = NULL) {
 read_jobs <- function(file) source(file, local = new.env())$value
 jobs <- unlist(lapply(Sys.glob("bench/jobs-*.R"), read_jobs), recursive = FALSE)
 pattern <- c(commandArgs(trailingOnly = TRUE), "")[1]
+if (pattern == "") jobs <- Filter(function(job) !startsWith(job$name, "Slow:"), jobs)
 baseline <- commandArgs(trailingOnly = TRUE)[-1]
 print_table(do.call(rbind, lapply(Filter(function(job) grepl(pattern, job$name), jobs), function(job) {
   ours <- seconds("latentmix", job$ours, job$values())

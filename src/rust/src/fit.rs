@@ -5,9 +5,10 @@ use crate::job::{Job, Outcome};
 use crate::parameters::{Parameters, Stated};
 use crate::problem::{self, Problem};
 use crate::read::Fields;
-use crate::write::{from_one, or_na};
+use crate::write::{from_one, or_na, unwritten};
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
+use latentmix_core::component::gaussian::Strictness;
 use latentmix_core::data::Data;
 use latentmix_core::em::Pass;
 use latentmix_core::model::{Mixture, Model};
@@ -119,7 +120,7 @@ pub fn search<F: Family>(request: &Fields, job: &Job) -> Outcome {
 }
 
 /// The maximum above one start, for each of `models`. The start is `parameters`, or
-/// `memberships` (rows by classes).
+/// `memberships` (rows by classes). Under a lenient guard, the rows are not classified.
 pub fn climb<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let problem = Problem::<F>::new(request)?;
     let (codes, class_count) = (request.texts("models")?, request.count("classes")?);
@@ -131,17 +132,20 @@ pub fn climb<F: Family>(request: &Fields, job: &Job) -> Outcome {
         let data = problem.data();
         let climb = |code: &String| {
             let model = problem.model(code, &data)?;
-            let membership = |row, class| memberships[class * problem.input.row_count() + row];
             let start = match &parameters {
                 Some(parameters) => Ok(parameters.mixture(&model.component)),
-                None => model.estimate(class_count, membership),
+                None => {
+                    model.estimate(&Vec::from_iter(memberships.chunks(problem.input.row_count())))
+                }
             };
             let fit = start.and_then(|start| search::climb(&model, start, control, monitor));
-            Ok(Described::new(
-                code,
-                &model,
-                Candidate::new(&model, class_count, fit.into(), monitor),
-            ))
+            let candidate = match problem.spec.strictness {
+                Strictness::Full => Candidate::new(&model, class_count, fit.into(), monitor),
+                _ => Candidate::classified(&model, class_count, fit.into(), |_| {
+                    Ok(Default::default())
+                }),
+            };
+            Ok(Described::new(code, &model, candidate))
         };
         Ok((codes.par_iter().map(climb).collect::<Outcome<Vec<_>>>()?, data))
     })?;
@@ -155,7 +159,7 @@ pub fn extend<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let candidate = job.run(|monitor| {
         let data = problem.data();
         let (model, smaller) = problem.fit(&stated, &data)?;
-        let found = search::extend(&model, &smaller, stream, monitor)?;
+        let found = search::extend((&model, &smaller), stream, monitor)?;
         let larger = Candidate::new(&model, smaller.class_count() + 1, found, monitor);
         Ok(Described::new(&stated.code, &model, larger))
     })?;
@@ -189,14 +193,21 @@ pub fn log_likelihood<F: Family>(request: &Fields, job: &Job) -> Outcome {
 pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let (problem, stated) = (Problem::<F>::unguarded(request)?, Stated::read(request)?);
     let (rows, width) = (problem.input.row_count(), stated.parameters.proportions.len());
-    let (mut posterior, mut log_density) = (r!(Doubles::new(rows * width)), r!(Doubles::new(rows)));
+    let (mut posterior, mut log_density) = (unwritten(rows * width), unwritten(rows));
     let probabilities = posterior.as_real_slice_mut().unwrap_or_default();
     let log_densities = log_density.as_real_slice_mut().unwrap_or_default();
-    probabilities.fill(f64::na());
-    log_densities.fill(f64::na());
     job.run(|monitor| {
-        let data = problem.data();
+        let is_whole = problem.input.is_whole();
+        let data = if is_whole { Data::as_given(&problem.input) } else { problem.data() };
         let (model, mixture) = problem.fit(&stated, &data)?;
+        if is_whole {
+            let columns = probabilities.chunks_mut(rows).chain([log_densities]).collect();
+            return Ok(
+                Pass::new(&model, mixture.class_count(), monitor).write_rows(&mixture, columns)?
+            );
+        }
+        probabilities.fill(f64::na());
+        log_densities.fill(f64::na());
         let mut inputs: Vec<_> =
             data.inputs().map(|(input, row)| (row as u32, input as u32)).collect();
         inputs.sort_unstable();
@@ -210,7 +221,9 @@ pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
             }
         })?)
     })?;
-    Ok(list!(posterior = posterior, log_density = log_density).into())
+    let used = log_density.as_real_slice().unwrap_or_default().iter().filter(|own| !own.is_nan());
+    let loglik: f64 = used.sum();
+    Ok(list!(posterior = posterior, log_density = log_density, loglik = loglik).into())
 }
 
 /// What each class of `model` reports, by name. With `parameters`, also the `estimate` of the

@@ -41,6 +41,7 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "renumber" => for_family!(request, fit::renumber(&request, &job)),
             "parameters" => for_family!(request, fit::parameters(&request, &job)),
             "draw" => for_family!(request, population::draw(&request, &job)),
+            "draw_matrix" => population::draw_matrix(&request, &job),
             "bootstrap_lrt" => for_family!(request, replicate::bootstrap_lrt(&request, &job)),
             "resample" => for_family!(request, replicate::resample(&request, &job)),
             "study" => for_family!(request, study::run(&request, &job)),
@@ -68,7 +69,7 @@ fn run_engine(task: &str, request: Robj, poll: Robj) -> Robj {
             "assign" => partition::assign(&request),
             _ if task.starts_with("diagnose_") => diagnostics::run(task, &request),
             _ if task.starts_with("monte_carlo_") => monte_carlo::run(task, &request),
-            _ if task.starts_with("mclust_") => mclust::run(task, &request),
+            _ if task.starts_with("mclust_") => mclust::run(task, &request, &job),
             _ => Err(job::Failure::unknown_task(task)),
         }
     })

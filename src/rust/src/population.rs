@@ -5,12 +5,14 @@ use crate::job::{Failure, Job, Outcome};
 use crate::parameters::Stated;
 use crate::problem::{self, Problem};
 use crate::read::Fields;
-use crate::write::from_one;
+use crate::write::{from_one, unwritten};
 use extendr_api::prelude::*;
+use latentmix_core::component::gaussian::Gaussian;
 use latentmix_core::data::{Data, Scale};
 use latentmix_core::random::Stream;
 use latentmix_core::replicate::study::Source;
 use latentmix_core::replicate::{Condition, Picks, Pool, Recorder, Sample};
+use rayon::prelude::*;
 
 pub struct Population<'a, F: Family> {
     pub problem: Problem<'a, F>,
@@ -100,4 +102,35 @@ pub fn draw<F: Family>(request: &Fields, job: &Job) -> Outcome {
         )
     };
     Ok(List::from_values(samples.into_iter().map(to_r)).into())
+}
+
+/// One sample of a plain normal mixture, as the columns of a matrix: the class, and the variables.
+/// It is drawn in pieces, each from a stream of its own.
+pub fn draw_matrix(request: &Fields, job: &Job) -> Outcome {
+    let (population, stream) = (Population::<Gaussian>::new(request)?, problem::stream(request)?);
+    let (rows, dim) = (request.count("rows")?, population.recorders.len());
+    let mut matrix = unwritten(rows * (1 + dim));
+    let mut columns: Vec<_> = matrix
+        .as_real_slice_mut()
+        .unwrap_or_default()
+        .chunks_mut(rows)
+        .map(|own| own.chunks_mut(population.pool.size))
+        .collect();
+    let pieces: Vec<Vec<_>> =
+        std::iter::from_fn(|| columns.iter_mut().map(Iterator::next).collect()).collect();
+    job.run(|monitor| {
+        let data = population.problem.data();
+        let sampler = population.sampler(&data)?;
+        pieces.into_par_iter().enumerate().try_for_each(|(index, mut out)| {
+            monitor.check()?;
+            let Sample { indicators, classes, .. } = sampler(stream.index(index))?;
+            out[0].iter_mut().zip(classes).for_each(|(out, class)| *out = (class + 1) as f64);
+            out[1..]
+                .iter_mut()
+                .zip(indicators)
+                .for_each(|(out, own)| out.copy_from_slice(&own[..out.len()]));
+            Ok(())
+        })
+    })?;
+    Ok(matrix)
 }

@@ -22,30 +22,7 @@ pub struct Problem<'a, F: Family> {
 impl<'a, F: Family> Problem<'a, F> {
     /// From the fields that `R/problem.R` describes.
     pub fn new(request: &'a Fields) -> Outcome<Self> {
-        let given = request.optional("given", Fields::columns)?.unwrap_or_default();
-        let weights = request.optional("weights", Fields::numbers)?;
-        let has_frequencies = request.is_set("frequencies")?;
-        Ok(Self {
-            input: Input {
-                given: given.len(),
-                columns: [request.columns("columns")?, given].concat(),
-                is_raw: request.is_set("raw")?,
-                labels: request.optional("labels", Fields::numbers)?,
-                weights,
-                design_effect: request.optional("design_effect", Fields::number)?,
-                units: request.optional("units", Fields::numbers)?,
-                unit_weights: weights.filter(|_| !has_frequencies),
-                covariates: request.optional("covariates", Fields::columns)?.unwrap_or_default(),
-                rounding: request
-                    .optional("rounding", Fields::list)?
-                    .map(rounding)
-                    .transpose()?
-                    .unwrap_or_default(),
-                clusters: request.optional("clusters", Fields::counts)?,
-                has_frequencies,
-            },
-            spec: spec(request)?,
-        })
+        Ok(Self { input: input(request)?, spec: spec(request)? })
     }
 
     /// For work at given parameters, which no guard should refuse.
@@ -70,6 +47,32 @@ impl<'a, F: Family> Problem<'a, F> {
         let mixture = stated.parameters.mixture(&model.component);
         Ok((model, mixture))
     }
+}
+
+pub fn input(request: &Fields) -> Outcome<Input<'_>> {
+    let given = request.optional("given", Fields::columns)?.unwrap_or_default();
+    let columns = request.optional("whole", Fields::columns)?;
+    let columns = columns.map_or_else(|| request.columns("columns"), Ok)?;
+    let weights = request.optional("weights", Fields::numbers)?;
+    let has_frequencies = request.is_set("frequencies")?;
+    Ok(Input {
+        given: given.len(),
+        columns: [columns, given].concat(),
+        is_raw: request.is_set("raw")?,
+        labels: request.optional("labels", Fields::numbers)?,
+        weights,
+        design_effect: request.optional("design_effect", Fields::number)?,
+        units: request.optional("units", Fields::numbers)?,
+        unit_weights: weights.filter(|_| !has_frequencies),
+        covariates: request.optional("covariates", Fields::columns)?.unwrap_or_default(),
+        rounding: request
+            .optional("rounding", Fields::list)?
+            .map(rounding)
+            .transpose()?
+            .unwrap_or_default(),
+        clusters: request.optional("clusters", Fields::counts)?,
+        has_frequencies,
+    })
 }
 
 pub fn spec<F: Family>(request: &Fields) -> Outcome<Spec<F>> {
@@ -109,7 +112,7 @@ pub fn grid(request: &Fields) -> Outcome<Grid> {
     Ok(Grid {
         models: request.texts("models")?,
         ladder: request.optional("ladder", Fields::texts)?.unwrap_or_default(),
-        most_classes: request.optional("most_classes", Fields::count)?.unwrap_or(0),
+        partitions: request.optional("partitions", Fields::list)?.map(partitions).transpose()?,
         is_stepwise: request.is_set("is_stepwise")?,
         search: search::Settings {
             starts: request.optional("starts", Fields::count)?,
@@ -117,8 +120,21 @@ pub fn grid(request: &Fields) -> Outcome<Grid> {
             fewest_classes: class_counts.iter().copied().min().unwrap_or(1),
             is_rough: request.list("control")?.is_set("is_rough")?,
             needs_support: request.is_set("needs_support")?,
+            most_classes: request.optional("most_classes", Fields::count)?.unwrap_or(0),
+            mclust_tolerance: request.optional("mclust_tolerance", Fields::number)?,
+            keeps_shape: false,
         },
         class_counts,
+    })
+}
+
+/// From `labels`, which is rows by `classes`, and a `control`.
+fn partitions(fields: &Fields) -> Outcome<search::Partitions> {
+    let (counts, labels) = (fields.counts("classes")?, fields.counts("labels")?);
+    let columns = labels.chunks(labels.len() / counts.len()).map(<[usize]>::to_vec);
+    Ok(search::Partitions {
+        labels: counts.into_iter().zip(columns).collect(),
+        control: control(fields)?,
     })
 }
 

@@ -81,10 +81,11 @@ impl Fields {
         })
     }
 
-    /// A list of columns of numbers.
+    /// A list of columns of numbers, or a matrix of them that has rows.
     pub fn columns(&self, name: &str) -> Outcome<Vec<&[f64]>> {
-        self.get(name, |list| {
-            list.nested.as_ref()?.0.iter().map(|field| field.value.as_real_slice()).collect()
+        self.get(name, |own| match &own.nested {
+            Some(list) => list.0.iter().map(|field| field.value.as_real_slice()).collect(),
+            None => Some(own.value.as_real_slice()?.chunks(own.value.nrows()).collect()),
         })
     }
 }

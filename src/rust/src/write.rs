@@ -16,3 +16,9 @@ pub fn or_na(value: f64) -> f64 {
 pub fn matrix(values: &Mat<f64>) -> Robj {
     RMatrix::new_matrix(values.nrows(), values.ncols(), |i, j| values[(i, j)]).into()
 }
+
+/// Doubles that must all be written before R sees them. The threads that do so share the cost of
+/// first touching the memory.
+pub fn unwritten(length: usize) -> Robj {
+    Robj::alloc_vector(r!(0.0).sexptype(), length)
+}

@@ -11,6 +11,7 @@
 //! | [`structure`] | From log-densities to class shares: proportions, logits and shared units |
 //! | [`model`] | Data, a component and a structure put together, and a point in their parameter space |
 //! | [`em`] | The accelerated, monotone EM driver |
+//! | [`policy`] | How hard a search tries, and where |
 //! | [`search`] | Starts, the grid of models and class counts, canonical class order |
 //! | [`inference`] | Covariance of the estimates, criteria, tests and later steps |
 //! | [`replicate`] | Simulate, refit, keep a row: the sampler, bootstraps and studies |
@@ -32,6 +33,7 @@ pub mod linalg;
 pub mod model;
 pub mod monitor;
 pub mod monte_carlo;
+pub mod policy;
 pub mod random;
 pub mod replicate;
 pub mod search;

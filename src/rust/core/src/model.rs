@@ -2,6 +2,7 @@
 
 use crate::component::{Collapse, Component};
 use crate::data::Data;
+use crate::linalg::sum;
 use crate::structure::{self, Membership, Mixing, MixingMut, Structure};
 
 /// A class with less than half a row is empty.
@@ -10,6 +11,8 @@ const SMALLEST_CLASS: f64 = 0.5;
 const VALUES_PER_PARAMETER: f64 = 10.0;
 /// Bayes' rule costs about as much for a class as this many statistics.
 const WORK_PER_CLASS: usize = 20;
+/// A step costs about as much for each statistic as this many rows.
+const ROWS_PER_STEP: usize = 400;
 
 pub struct Model<'a, C> {
     pub data: &'a Data,
@@ -34,6 +37,12 @@ impl<C: Component> Clone for Mixture<C> {
             logits: self.logits.clone(),
             classes: self.classes.clone(),
         }
+    }
+
+    fn clone_from(&mut self, other: &Self) {
+        self.proportions.clone_from(&other.proportions);
+        self.logits.clone_from(&other.logits);
+        self.classes.clone_from(&other.classes);
     }
 }
 
@@ -133,32 +142,24 @@ impl<'a, C: Component> Model<'a, C> {
     /// What a pass over the rows costs, roughly in pairs of multiply-adds.
     pub fn pass_work(&self, class_count: usize) -> usize {
         self.data.row_count()
-            * (self.component.sum_count(class_count) + WORK_PER_CLASS * class_count)
+            * (self.component.row_work(class_count) + WORK_PER_CLASS * class_count)
     }
 
-    /// The M-step for `membership(input row, class)`, which need not be 0 or 1.
-    pub fn estimate(
-        &self,
-        class_count: usize,
-        membership: impl Fn(usize, usize) -> f64,
-    ) -> Result<Mixture<C>, Collapse> {
-        let mut mixture = Mixture::new(Vec::new(), Vec::new());
-        let mut copies = vec![0.0; self.data.row_count()];
-        self.data.inputs().for_each(|(_, row)| copies[row] += 1.0);
-        for k in 0..self.membership.width(class_count) {
-            let mut shares = vec![0.0; self.data.row_count()];
-            for (input, row) in self.data.inputs() {
-                shares[row] += membership(input, k) * self.data.weight(row) / copies[row];
-            }
-            let size: f64 = shares.iter().sum();
-            mixture.proportions.push(size);
-            if k < class_count {
-                check_sizes(&[size])?;
-                let shares: Vec<_> =
-                    shares.into_iter().enumerate().filter(|row| row.1 > 0.0).collect();
-                mixture.classes.push(self.component.estimate(self.data, &shares));
-            }
-        }
+    /// The same with the step that follows it.
+    pub fn iteration_work(&self, class_count: usize) -> f64 {
+        (self.pass_work(class_count) + ROWS_PER_STEP * self.component.sum_count(class_count)) as f64
+    }
+
+    /// The M-step for each input row's `memberships` in each class and any noise, which need not be
+    /// 0 or 1.
+    pub fn estimate(&self, memberships: &[&[f64]]) -> Result<Mixture<C>, Collapse> {
+        let (data, class_count) = (self.data, memberships.len() - self.membership.width(0));
+        let stored: Vec<_> = memberships.iter().map(|own| data.stored_shares(own)).collect();
+        let shares: Vec<&[f64]> = stored.iter().map(|own| &own[..]).collect();
+        let sizes: Vec<f64> = shares.iter().map(|own| sum(own)).collect();
+        check_sizes(&sizes[..class_count])?;
+        let mut mixture =
+            Mixture::new(sizes, self.component.estimate_all(data, &shares[..class_count]));
         let mut work = self.component.workspace(class_count, mixture.proportions.len());
         self.component.maximize_from(&mut mixture.classes, &mixture.proportions, &mut work)?;
         self.membership.constrain(&mut mixture.proportions);

@@ -42,9 +42,10 @@ impl Stream {
 pub fn draw_weighted(weights: &[f64], rng: &mut Generator) -> usize {
     use rand::RngExt;
     let mut remaining = rng.random::<f64>() * weights.iter().sum::<f64>();
-    let drawn = weights.iter().position(|weight| {
+    // Counting has no branch to mispredict.
+    let passed = weights[..weights.len() - 1].iter().map(|weight| {
         remaining -= weight;
-        remaining < 0.0
+        usize::from(remaining >= 0.0)
     });
-    drawn.unwrap_or(weights.len() - 1)
+    passed.sum()
 }

@@ -3,10 +3,11 @@
 use latentmix_core::component::gaussian::{Gaussian, Normal, Specification};
 use latentmix_core::data::{Data, Input};
 use latentmix_core::em::{Climber, Control, Pass};
-use latentmix_core::linalg::{Symmetric, eigen};
+use latentmix_core::linalg::{Stack, Symmetric, eigen};
 use latentmix_core::model::{Mixture, Model};
 use latentmix_core::monitor::Monitor;
 use latentmix_core::random::Stream;
+use latentmix_core::replicate::slices;
 use latentmix_core::structure::Membership;
 use pulp::Arch;
 use rand::RngExt;
@@ -44,7 +45,9 @@ fn climb(
     classes: usize,
     control: Control,
 ) -> (Mixture<Gaussian>, f64, usize) {
-    let start = model.estimate(classes, |row, class| f64::from(row % classes == class)).unwrap();
+    let rows = || model.data.inputs().map(|(input, _)| input);
+    let of_class = |class| rows().map(|row| f64::from(row % classes == class)).collect();
+    let start = model.estimate(&slices(&Vec::from_iter((0..classes).map(of_class)))).unwrap();
     let fit = Climber::new(model, classes, &Monitor::default()).climb(start, control).unwrap();
     (fit.mixture, fit.objective, fit.iterations)
 }
@@ -191,15 +194,16 @@ fn small_and_large_matrices_invert_and_decompose() {
     for dim in (2..=18).chain([30]) {
         let mut matrix = Symmetric::zeros(dim, false);
         columns(dim, 3 * dim, 1, 0.0).iter().for_each(|vector| matrix.add_outer(1.0, vector));
-        let (mut axes, mut values) = (eigen::identity(dim), vec![0.0; dim]);
-        eigen::decompose(matrix.values(), &mut axes, &mut values, &mut vec![0.0; 2 * dim * dim]);
+        let (axes, values) = eigen::decompose(dim, matrix.values());
         assert!(values.is_sorted_by(|a, b| a >= b));
+        let mut stack = Stack::new(dim, 9);
+        stack.load(std::iter::repeat_n((matrix.values(), &[][..]), 9));
+        stack.diagonalize(false);
+        (0..dim).for_each(|axis| stack.set_diagonal(8, axis, stack.along_axis(8, axis).recip()));
+        stack.compose();
         let mut expected = vec![0.0; dim * dim];
-        eigen::compose(
-            &axes,
-            &values.iter().map(|value| value.recip()).collect::<Vec<_>>(),
-            &mut expected,
-        );
+        stack.read_matrix(8, &mut expected);
+        assert_close(matrix.quadratic(&axes[..dim]), values[0], 1e-12, "axis");
         let log_determinant = matrix.invert().unwrap();
         assert_close(
             log_determinant,

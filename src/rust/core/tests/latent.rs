@@ -96,7 +96,10 @@ fn the_gradient_is_that_of_the_likelihood() {
             let (data, monitor) = (Data::for_arch(&input, arch), Monitor::default());
             let component = Auto::new(code, measures.clone(), Strictness::Off, &data).unwrap();
             let model = Model::new(&data, component, Membership::default());
-            let start = model.estimate(2, |row, class| f64::from(row % 2 == class)).unwrap();
+            let rows = || data.inputs().map(|(input, _)| input);
+            let [even, odd] =
+                [0, 1].map(|k| Vec::from_iter(rows().map(|row| f64::from(row % 2 == k))));
+            let start = model.estimate(&[&even, &odd]).unwrap();
             let start = model.component.with_shape(&start, &every_term(dim));
             let control = Control { accelerate_below: 0.0, ..Control::accelerated(0.0, 1) };
             let at = Climber::new(&model, 2, &monitor).climb(start, control).unwrap().mixture;

@@ -22,7 +22,7 @@ impl Family for Skewed {
         let class = |packed: &[f64]| {
             let (normal, shape) = packed.split_at(packed.len() - blank.shape.len());
             let mut scale = Symmetric::zeros(dim, normal.len() == 2 * dim);
-            scale.assign_entries(&scale.entries(), &normal[dim..]);
+            scale.assign_lower(&normal[dim..]);
             Shaped { normal: Normal::new(normal[..dim].to_vec(), scale), shape: shape.to_vec() }
         };
         let values = &parameters.values;

@@ -16,7 +16,7 @@ use crate::linalg::{add_scaled, squared_distance};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Generator;
-use crate::simd::Tile;
+use crate::simd::{Tile, gaps::Gaps};
 use pulp::{Scalar, Simd};
 
 /// Why a solution is not admissible. Variables are counted from 0.
@@ -80,6 +80,11 @@ pub trait Component: Send + Sync + Sized {
     /// The length of the vector of sufficient statistics.
     fn sum_count(&self, class_count: usize) -> usize;
 
+    /// What a row costs a pass, roughly in pairs of multiply-adds.
+    fn row_work(&self, class_count: usize) -> usize {
+        self.sum_count(class_count)
+    }
+
     /// Gets ready for a pass at these parameters. The log-densities may leave out a term that
     /// all classes share; the result is that term's weighted sum over the rows.
     fn prepare(
@@ -88,6 +93,12 @@ pub trait Component: Send + Sync + Sized {
         sizes: &[f64],
         work: &mut Self::Workspace,
     ) -> Result<f64, Collapse>;
+
+    /// Fewer rows than a block has, where their scratch would not stay in the cache. A multiple of
+    /// 16, and only for raw data.
+    fn rows_at_once(&self, _work: &Self::Workspace) -> usize {
+        usize::MAX
+    }
 
     /// Makes every later pass with this workspace give whole log-densities.
     fn keep_shared_term(&self, _work: &mut Self::Workspace) {}
@@ -125,6 +136,11 @@ pub trait Component: Send + Sync + Sized {
 
     /// One class's unconstrained estimate from pairs of a stored row and its weight in the class.
     fn estimate(&self, data: &Data, shares: &[(usize, f64)]) -> Self::Class;
+
+    /// The same for several classes, from each one's weight in every stored row.
+    fn estimate_all(&self, data: &Data, shares: &[&[f64]]) -> Vec<Self::Class> {
+        shares.iter().map(|own| self.estimate(data, &listed(own))).collect()
+    }
 
     /// Replaces unconstrained classes, perhaps another model's, by close ones that this model
     /// allows. Classes that it already allows stay as they are.
@@ -184,6 +200,11 @@ pub trait Component: Send + Sync + Sized {
     fn check(&self, _classes: &[Self::Class], _sizes: &[f64]) -> Result<(), Collapse> {
         Ok(())
     }
+}
+
+/// The rows that have a weight, with it.
+fn listed(shares: &[f64]) -> Vec<(usize, f64)> {
+    shares.iter().copied().enumerate().filter(|row| row.1 > 0.0).collect()
 }
 
 fn packed<C: Component>(component: &C, classes: &[C::Class]) -> Vec<f64> {
@@ -315,10 +336,12 @@ pub trait Scored: Component {
         out: &mut [f64],
     ) {
         let values: Vec<f64> = data.centered_row(row).flat_map(|value| [value; 2]).collect();
+        let missing = Some(data.missing(row)).filter(|own| !own.is_empty() && !data.is_raw());
+        let gaps = missing.map(|own| Gaps::new(&[own], data.variable_count(), 2));
         let block = Block {
             rows: row..row + 1,
             padded_rows: 2,
-            missing: data.missing(row),
+            gaps: gaps.as_ref(),
             values: &values,
             weights: Some(&[1.0, 0.0]),
             labels: None,

@@ -2,6 +2,7 @@
 
 use super::sorting::{ordinal, sort_by};
 use super::{Rounding, Scale};
+use crate::simd::VALUES_PER_TASK;
 use rayon::prelude::*;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -26,7 +27,7 @@ pub struct Input<'a> {
     /// How many of the last columns are not modelled but conditioned on, such as predictors.
     pub given: usize,
     /// For a component that keeps its own table of the rows: they are stored uncentred, so that
-    /// they come back exactly, and a block may mix patterns of missing values.
+    /// they come back exactly, and a block does not list its gaps.
     pub is_raw: bool,
     /// Non-negative case weights.
     pub weights: Option<&'a [f64]>,
@@ -69,15 +70,32 @@ impl Input<'_> {
 
     /// Each column's scale, from evenly spaced values that number less than twice `enough`.
     pub(super) fn scales(&self, enough: usize) -> Vec<Scale> {
-        let usable = self.usable_rows();
+        let usable = (!self.is_whole()).then(|| self.usable_rows());
         let measure = |(j, column): (usize, &&[f64])| {
-            let observed =
-                || usable.iter().map(|&row| row as usize).filter(|&row| !column[row].is_nan());
-            let rows = observed().step_by((observed().count() / enough).max(1));
+            let observed = || {
+                let listed = usable.iter().flatten().map(|&row| row as usize);
+                listed.filter(|&row| !column[row].is_nan())
+            };
+            let whole = 0..if usable.is_none() { column.len() } else { 0 };
+            let step = ((whole.len() + observed().count()) / enough).max(1);
+            let rows = whole.step_by(step).chain(observed().step_by(step));
             let levels = rows.map(|row| (column[row], self.weight(row))).collect();
             Scale::measure(levels, self.rounding.get(j).copied().flatten())
         };
         self.columns.par_iter().enumerate().map(measure).collect()
+    }
+
+    /// Whether every row is complete, counts once, and stands alone.
+    pub fn is_whole(&self) -> bool {
+        let is_complete =
+            |values: &[f64]| values.iter().fold(true, |so_far, x| so_far & !x.is_nan());
+        let columns = self.columns.par_iter().chain(&self.covariates);
+        let length = VALUES_PER_TASK / self.row_count().max(1);
+        self.weights.is_none()
+            && self.units.is_none()
+            && columns
+                .with_min_len(length)
+                .all(|own| own.par_chunks(VALUES_PER_TASK).all(is_complete))
     }
 
     /// The rows that have a weight, some indicator, and every given column and covariate.
@@ -99,7 +117,8 @@ impl Input<'_> {
         (0..self.columns.len()).filter(move |&j| self.columns[j][row as usize].is_nan())
     }
 
-    /// For each input row, the rank of its list of missing variables. Empty if nothing is missing.
+    /// For each input row, the rank of its list of missing variables, the shortest first. Empty if
+    /// nothing is missing.
     pub(super) fn pattern_ranks(&self) -> Vec<u32> {
         if !self.columns.iter().any(|column| column.iter().any(|x| x.is_nan())) {
             return Vec::new();
@@ -115,7 +134,9 @@ impl Input<'_> {
         };
         let by_row: Vec<u32> = (0..self.row_count()).map(number).collect();
         let mut ranks = vec![0; numbers.len()];
-        numbers.values().zip(0..).for_each(|(&number, rank)| ranks[number as usize] = rank);
+        let mut lists = Vec::from_iter(numbers);
+        lists.sort_by_key(|(missing, _)| missing.len());
+        lists.iter().zip(0..).for_each(|((_, number), rank)| ranks[*number as usize] = rank);
         by_row.into_iter().map(|number| ranks[number as usize]).collect()
     }
 

@@ -1,5 +1,5 @@
-//! The rows to be modelled: sorted, with equal rows merged, centred and laid out in blocks that
-//! each have one pattern of missing values.
+//! The rows to be modelled: sorted, with equal rows merged, centred and laid out in blocks. Rows
+//! with fewer gaps come first.
 //!
 //! Sorting makes every result independent of the order of the input rows.
 
@@ -18,10 +18,12 @@ pub use neighborhoods::Neighborhood;
 pub use scale::{Level, MOST_RATING_POINTS, Rounding, Scale, distinct_levels, is_pile};
 
 use crate::inference::criteria::SampleSize;
-use crate::simd::{self, Table};
+use crate::simd::{self, Table, gaps::Gaps};
 use input::{Order, UNUSED};
 use pulp::Arch;
+use rayon::prelude::*;
 use std::any::Any;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -40,19 +42,20 @@ pub struct Data {
     given: usize,
     is_raw: bool,
     total_weight: f64,
-    has_unit_weights: bool,
-    /// Each block, and where it begins in the tables.
-    spans: Vec<(Span, usize)>,
+    /// Of each block that has any, unless the data are raw.
+    gaps: Vec<Option<Gaps>>,
     /// Each run of stored rows that lack the same variables.
     patterns: Vec<Span>,
-    /// Where each stored row is in the tables, which pad each block to whole tiles.
-    positions: Vec<u32>,
+    row_count: usize,
     /// Less each variable's `Scale::center`, and 0 where missing.
     values: Table,
-    weights: Table,
+    /// `None` if all are 1. A last block that is not full then has `last_ones`.
+    weights: Option<Table>,
+    last_ones: Table,
     labels: Option<Table>,
     covariates: Option<Table>,
     covariate_count: usize,
+    /// Empty if every input row is stored in its own place.
     row_of_input: Vec<u32>,
     grouping: Option<Box<Grouping>>,
     design_effect: f64,
@@ -60,7 +63,7 @@ pub struct Data {
     own_table: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
-/// The stored rows of a block, and the variables that they lack.
+/// Some stored rows, and the variables that they lack.
 #[derive(Clone)]
 struct Span {
     rows: Range<usize>,
@@ -72,13 +75,37 @@ struct Span {
 pub struct Block<'a> {
     pub rows: Range<usize>,
     pub padded_rows: usize,
-    pub missing: &'a [usize],
+    pub gaps: Option<&'a Gaps>,
     pub values: &'a [f64],
     /// `None` when every row has weight 1.
     pub weights: Option<&'a [f64]>,
     pub labels: Option<&'a [f64]>,
     /// Empty without covariates.
     pub covariates: &'a [f64],
+}
+
+impl<'a> Block<'a> {
+    /// Runs of at most `size` rows, which is whole tiles.
+    #[inline]
+    pub fn parts(self, size: usize) -> impl Iterator<Item = Block<'a>> {
+        (0..self.padded_rows).step_by(size).map(move |first| {
+            let padded_rows = size.min(self.padded_rows - first);
+            let part = |values: &'a [f64]| {
+                let columns = values.len() / self.padded_rows;
+                &values[first * columns..][..padded_rows * columns]
+            };
+            Block {
+                rows: self.rows.start + first
+                    ..self.rows.end.min(self.rows.start + first + padded_rows),
+                padded_rows,
+                gaps: self.gaps,
+                values: part(self.values),
+                weights: self.weights.map(part),
+                labels: self.labels.map(part),
+                covariates: part(self.covariates),
+            }
+        })
+    }
 }
 
 impl Data {
@@ -113,42 +140,44 @@ impl Data {
     }
 
     fn with_scales(input: &Input, scales: Vec<Scale>, order: Order, arch: Arch) -> Self {
-        let ranks = input.pattern_ranks();
-        let (sources, row_of_input) = input.distinct_rows(&ranks, order);
-        let tile_rows = simd::tile_rows(arch);
-        let (mut spans, mut positions, mut length) = (Vec::new(), Vec::new(), 0);
+        let keeps_places = order == Order::AsGiven && input.is_whole();
+        let ranks = if keeps_places { Vec::new() } else { input.pattern_ranks() };
+        let (sources, row_of_input) =
+            if keeps_places { Default::default() } else { input.distinct_rows(&ranks, order) };
+        let (tile_rows, length) =
+            (simd::tile_rows(arch), if keeps_places { input.row_count() } else { sources.len() });
         let same_gaps = |&a: &u32, &b: &u32| ranks.get(a as usize) == ranks.get(b as usize);
-        let mut patterns: Vec<Span> = Vec::new();
+        let mut patterns =
+            Vec::from_iter(keeps_places.then(|| Span { rows: 0..length, missing: Vec::new() }));
         for run in sources.chunk_by(same_gaps) {
             let start = patterns.last().map_or(0, |last| last.rows.end);
             let missing = input.missing_variables(run[0]).collect();
             patterns.push(Span { rows: start..start + run.len(), missing });
         }
-        let runs = sources.chunk_by(|a, b| input.is_raw || same_gaps(a, b));
-        for block in runs.flat_map(|run| run.chunks(BLOCK_ROWS)) {
-            let rows = positions.len()..positions.len() + block.len();
-            spans.push((
-                Span { rows, missing: input.missing_variables(block[0]).collect() },
-                length,
-            ));
-            positions.extend(length as u32..(length + block.len()) as u32);
-            length += block.len().next_multiple_of(tile_rows);
-        }
-        let gather = |columns: &[&[f64]], center: &dyn Fn(usize) -> f64| {
-            let mut table = Table::zeros(length, columns.len(), tile_rows);
-            for (j, column) in columns.iter().enumerate() {
-                let center = center(j);
-                for (&position, &source) in positions.iter().zip(&sources) {
-                    let value = column[source as usize];
-                    let value = if value.is_nan() { center } else { value };
-                    table.set(
-                        position as usize,
-                        j,
-                        if input.is_raw { value } else { value - center },
-                    );
-                }
+        let missing: Vec<&[usize]> = match input.is_raw || ranks.is_empty() {
+            true => Vec::new(),
+            false => {
+                patterns.iter().flat_map(|own| own.rows.clone().map(|_| &own.missing[..])).collect()
             }
-            table
+        };
+        let gaps_of = |rows: &[&[usize]]| {
+            rows.iter().any(|own| !own.is_empty()).then(|| Gaps::new(rows, scales.len(), tile_rows))
+        };
+        let gather = |columns: &[&[f64]], center: &(dyn Fn(usize) -> f64 + Sync)| {
+            Table::from_columns(length, columns.len(), tile_rows, |j, rows, out| {
+                let (column, center) = (columns[j], center(j));
+                let origin = if input.is_raw { 0.0 } else { center };
+                if keeps_places {
+                    return out
+                        .iter_mut()
+                        .zip(&column[rows])
+                        .for_each(|(out, value)| *out = value - origin);
+                }
+                for (out, &source) in out.iter_mut().zip(&sources[rows]) {
+                    let value = column[source as usize];
+                    *out = if value.is_nan() { center } else { value } - origin;
+                }
+            })
         };
         let mut weights = vec![0.0; sources.len()];
         for (source, &row) in row_of_input.iter().enumerate().filter(|&(_, &row)| row != UNUSED) {
@@ -160,16 +189,18 @@ impl Data {
             tile_rows,
             given: input.given,
             is_raw: input.is_raw,
-            total_weight: 0.0,
-            has_unit_weights: false,
+            total_weight: length as f64,
             values: gather(&input.columns, &|j| scales[j].center),
-            weights: Table::zeros(length, 1, tile_rows),
+            weights: None,
+            last_ones: Table::from_columns(length % BLOCK_ROWS, 1, tile_rows, |_, rows, out| {
+                out[..rows.len()].fill(1.0)
+            }),
             labels: input.labels.map(|labels| gather(&[labels], &|_| 0.0)),
             covariates: has_covariates.then(|| gather(&input.covariates, &|_| 0.0)),
             covariate_count: input.covariates.len(),
-            spans,
+            gaps: missing.par_chunks(BLOCK_ROWS).map(gaps_of).collect(),
             patterns,
-            positions,
+            row_count: length,
             scales,
             row_of_input,
             grouping: None,
@@ -177,18 +208,20 @@ impl Data {
             neighborhoods: OnceLock::new(),
             own_table: OnceLock::new(),
         };
-        let data = data.with_weights(&weights);
+        let data = if keeps_places { data } else { data.with_weights(&weights) };
         Self { grouping: Grouping::new(input, &sources, &data).map(Box::new), ..data }
     }
 
     /// The same stored rows with other weights, which may be zero. A unit's rows must all be
     /// weighted up or down alike.
     pub fn with_weights(mut self, weights: &[f64]) -> Self {
-        for (&position, &weight) in self.positions.iter().zip(weights) {
-            self.weights.set(position as usize, 0, weight);
-        }
+        let copy = |_, rows: Range<usize>, out: &mut [f64]| {
+            out[..rows.len()].copy_from_slice(&weights[rows])
+        };
+        let are_needed = weights.iter().any(|&weight| weight != 1.0);
+        self.weights =
+            are_needed.then(|| Table::from_columns(self.row_count, 1, self.tile_rows, copy));
         self.total_weight = weights.iter().sum();
-        self.has_unit_weights = weights.iter().all(|&weight| weight == 1.0);
         self.grouping = self.grouping.map(|grouping| Box::new(grouping.with_row_weights(weights)));
         self
     }
@@ -217,7 +250,7 @@ impl Data {
 
     /// The number of stored rows, after merging.
     pub fn row_count(&self) -> usize {
-        self.positions.len()
+        self.row_count
     }
 
     /// The sample size.
@@ -261,17 +294,45 @@ impl Data {
 
     /// A stored row's known class, counted from 0.
     pub fn label(&self, row: usize) -> Option<usize> {
-        (self.labels.as_ref()?.get(self.positions[row] as usize, 0) as usize).checked_sub(1)
+        (self.labels.as_ref()?.get(row, 0) as usize).checked_sub(1)
     }
 
     pub fn has_missing(&self) -> bool {
         self.patterns.last().is_some_and(|span| !span.missing.is_empty())
     }
 
+    /// The mean, over the stored rows, of their number of gaps squared.
+    pub fn mean_square_gaps(&self) -> f64 {
+        let square = |span: &Span| span.rows.len() * span.missing.len().pow(2);
+        self.patterns.iter().map(square).sum::<usize>() as f64 / self.row_count as f64
+    }
+
     /// Each usable input row, with the stored row that stands for it.
     pub fn inputs(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
         let used = self.row_of_input.iter().enumerate().filter(|&(_, &row)| row != UNUSED);
-        used.map(|(input, &row)| (input, row as usize))
+        let in_place = 0..if self.keeps_places() { self.row_count } else { 0 };
+        used.map(|(input, &row)| (input, row as usize)).chain(in_place.map(|row| (row, row)))
+    }
+
+    /// Whether the stored rows are the input rows, in their order.
+    pub fn keeps_places(&self) -> bool {
+        self.row_of_input.is_empty()
+    }
+
+    /// From each input row's share of a class to each stored row's weight in it.
+    pub fn stored_shares<'a>(&self, shares: &'a [f64]) -> Cow<'a, [f64]> {
+        if self.keeps_places() && self.weights.is_none() {
+            return Cow::Borrowed(shares);
+        }
+        let mut totals = vec![[0.0; 2]; self.row_count];
+        self.inputs().for_each(|(input, row)| {
+            totals[row] = [totals[row][0] + shares[input], totals[row][1] + 1.0]
+        });
+        totals
+            .iter()
+            .enumerate()
+            .map(|(row, [sum, copies])| self.weight(row) * sum / copies)
+            .collect()
     }
 
     /// Each stored row, as many times as its weight says.
@@ -281,23 +342,23 @@ impl Data {
     }
 
     pub fn weight(&self, row: usize) -> f64 {
-        self.weights.get(self.positions[row] as usize, 0)
+        self.weights.as_ref().map_or(1.0, |weights| weights.get(row, 0))
     }
 
     fn centered(&self, row: usize, variable: usize) -> f64 {
-        let stored = self.values.get(self.positions[row] as usize, variable);
+        let stored = self.values.get(row, variable);
         if self.is_raw { stored - self.scales[variable].center } else { stored }
     }
 
     /// A stored row as its block has it.
     pub fn centered_row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
-        self.values.row(self.positions[row] as usize)
+        self.values.row(row)
     }
 
     /// A stored row in the user's units, with a variable's median where it is missing.
     pub fn row(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
         self.scales.iter().enumerate().map(move |(j, scale)| {
-            let stored = self.values.get(self.positions[row] as usize, j);
+            let stored = self.values.get(row, j);
             if self.is_raw { stored } else { stored + scale.center }
         })
     }
@@ -307,38 +368,33 @@ impl Data {
     }
 
     pub fn covariates(&self, row: usize) -> impl Iterator<Item = f64> + Clone + '_ {
-        let position = self.positions[row] as usize;
         self.covariates
             .iter()
-            .flat_map(move |table| (0..self.covariate_count).map(move |j| table.get(position, j)))
+            .flat_map(move |table| (0..self.covariate_count).map(move |j| table.get(row, j)))
     }
 
     pub fn block_count(&self) -> usize {
-        self.spans.len()
+        self.row_count.div_ceil(BLOCK_ROWS)
     }
 
     /// The most padded rows in a block.
     pub fn block_rows(&self) -> usize {
-        self.spans
-            .iter()
-            .map(|(span, _)| span.rows.len())
-            .max()
-            .unwrap_or(0)
-            .next_multiple_of(self.tile_rows)
+        self.row_count.min(BLOCK_ROWS).next_multiple_of(self.tile_rows)
     }
 
     #[inline]
     pub fn block(&self, index: usize) -> Block<'_> {
-        let (Span { ref rows, ref missing }, start) = self.spans[index];
+        let start = index * BLOCK_ROWS;
+        let rows = start..self.row_count.min(start + BLOCK_ROWS);
         let padded_rows = rows.len().next_multiple_of(self.tile_rows);
         let stored = || start..start + padded_rows;
-        let is_weighted = !self.has_unit_weights || padded_rows > rows.len();
+        let ones = (padded_rows > rows.len()).then(|| self.last_ones.rows(0..padded_rows));
         Block {
-            rows: rows.clone(),
+            rows,
             padded_rows,
-            missing,
+            gaps: self.gaps.get(index).and_then(Option::as_ref),
             values: self.values.rows(stored()),
-            weights: is_weighted.then(|| self.weights.rows(stored())),
+            weights: self.weights.as_ref().map(|weights| weights.rows(stored())).or(ones),
             labels: self.labels.as_ref().map(|labels| labels.rows(stored())),
             covariates: self
                 .covariates

@@ -37,7 +37,7 @@ impl Data {
             true => f64::NAN,
             false => self.row(row).nth(j).unwrap_or(f64::NAN),
         };
-        let read = |table: &Table, j| column(&|row| table.get(self.positions[row] as usize, j));
+        let read = |table: &Table, j| column(&|row| table.get(row, j));
         let columns: Vec<_> =
             (0..self.variable_count()).map(|j| column(&|row| value(row, j))).collect();
         let covariates = self

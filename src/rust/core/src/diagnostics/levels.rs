@@ -31,8 +31,7 @@ fn first_axis(covariance: &[f64], spreads: &[f64]) -> Vec<f64> {
     let dim = spreads.len();
     let correlation: Vec<f64> =
         (0..dim * dim).map(|at| covariance[at] / spreads[at / dim] / spreads[at % dim]).collect();
-    let mut axes = eigen::identity(dim);
-    eigen::decompose(&correlation, &mut axes, &mut vec![0.0; dim], &mut vec![0.0; 2 * dim * dim]);
+    let (mut axes, _) = eigen::decompose(dim, &correlation);
     axes.truncate(dim);
     axes
 }

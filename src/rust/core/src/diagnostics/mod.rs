@@ -4,6 +4,7 @@
 pub mod categories;
 pub mod correlations;
 pub mod dependence;
+pub mod extremes;
 pub mod identification;
 pub mod levels;
 pub mod separation;

@@ -8,6 +8,7 @@ use crate::monitor::Monitor;
 /// A posterior below this adds nothing to the entropy that a sum of doubles would keep.
 const NEGLIGIBLE: f64 = 1e-20;
 
+#[derive(Default)]
 pub struct Classification {
     /// `-sum p log p` over rows and classes.
     pub entropy: f64,

@@ -27,7 +27,7 @@ const MOST_REFUSALS: usize = 12;
 /// The share of the objective that rounding can take away.
 const ROUNDING: f64 = 1e-13;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Control {
     /// The gain in log-likelihood, per row, below which the climb has converged.
     pub tolerance: f64,
@@ -85,17 +85,35 @@ struct Point<C: Component> {
     slope: Slope,
 }
 
+impl<C: Component> Point<C> {
+    fn at(start: &Mixture<C>, spare: Option<Self>) -> Self {
+        let Some(mut point) = spare else {
+            let (mixture, next, sizes) = (start.clone(), start.clone(), start.proportions.clone());
+            let (objective, slope) = (f64::NEG_INFINITY, Slope::default());
+            return Self { mixture, objective, log_prior: 0.0, sizes, next, slope };
+        };
+        point.mixture.clone_from(start);
+        point.next.clone_from(start);
+        point.slope.gradient.clear();
+        Self { objective: f64::NEG_INFINITY, ..point }
+    }
+}
+
 /// Climbs from any number of starts with one class count, reusing its working space.
 pub struct Climber<'a, C: Component> {
     pass: Pass<'a, C>,
     quasi_newton: QuasiNewton,
     direction: Vec<f64>,
+    /// Those of the last climb, for their memory.
+    points: Vec<Point<C>>,
     iterations: usize,
     refusals: usize,
     /// Slopes cost as much as a pass over few rows, so plain steps go without.
     wants_slopes: bool,
     /// The objective at which the last climb ended, if the guard then refused it.
     pub set_aside: Option<f64>,
+    /// How often the guard is asked before the end, to give up a class that is slowly collapsing.
+    pub passes_per_check: usize,
 }
 
 impl<'a, C: Component> Climber<'a, C> {
@@ -105,10 +123,12 @@ impl<'a, C: Component> Climber<'a, C> {
             pass,
             quasi_newton: QuasiNewton::default(),
             direction: Vec::new(),
+            points: Vec::new(),
             iterations: 0,
             refusals: 0,
             wants_slopes: false,
             set_aside: None,
+            passes_per_check: usize::MAX,
         }
     }
 
@@ -123,20 +143,27 @@ impl<'a, C: Component> Climber<'a, C> {
         (self.iterations, self.set_aside) = (0, None);
         model.component.begin_climb(&mut self.pass.work);
         model.constrain(&mut start, &mut self.pass.work)?;
-        let point = |mixture: Mixture<C>| Point {
-            next: mixture.clone(),
-            sizes: mixture.proportions.clone(),
-            mixture,
-            objective: f64::NEG_INFINITY,
-            log_prior: 0.0,
-            slope: Slope::default(),
-        };
-        let (mut trial, mut current) = (point(start.clone()), point(start));
+        let [mut current, mut trial] = [(); 2].map(|()| Point::at(&start, self.points.pop()));
+        let ended = self.ascend([&mut current, &mut trial], control);
+        let Point { objective, log_prior, .. } = current;
+        std::mem::swap(&mut start, &mut current.mixture);
+        self.points.extend([current, trial]);
+        let ((converged, last_gain), iterations) = (ended?, self.iterations);
+        Ok(Fit { mixture: start, objective, log_prior, iterations, converged, last_gain })
+    }
+
+    /// Moves `current` up. Returns whether it converged, and the last step's gain.
+    fn ascend(
+        &mut self,
+        [current, trial]: [&mut Point<C>; 2],
+        control: Control,
+    ) -> Result<(bool, f64), Collapse> {
+        let model = self.pass.model;
         self.wants_slopes = control.accelerate_below.is_infinite();
-        self.visit(&mut current)?;
+        self.visit(current)?;
         (self.iterations, self.refusals) = (0, 0);
         self.quasi_newton.forget();
-        let mut gain = 0.0;
+        let (mut gain, mut next_check) = (0.0, self.passes_per_check);
         let (mut stretch, mut converged, mut may_leap) = (1.0, false, false);
         while !converged && self.iterations < control.max_iterations && !self.pass.is_cancelled() {
             // A small plain step proves little until an accelerated one has been tried.
@@ -147,7 +174,7 @@ impl<'a, C: Component> Climber<'a, C> {
                 self.quasi_newton.direction(&current.slope, &mut self.direction);
                 expected_gain = dot(&self.direction, &current.slope.gradient);
                 is_accelerated = expected_gain > 0.0
-                    && self.leap(&current, &mut trial, stretch, expected_gain, control);
+                    && self.leap(current, trial, stretch, expected_gain, control);
             }
             if !is_accelerated {
                 if may_leap {
@@ -155,7 +182,7 @@ impl<'a, C: Component> Climber<'a, C> {
                 }
                 std::mem::swap(&mut trial.mixture, &mut current.next);
                 let refusals = self.refusals;
-                self.step(&current, &mut trial)?;
+                self.step(current, trial)?;
                 if self.refusals > refusals {
                     expected_gain = f64::INFINITY;
                 }
@@ -172,19 +199,18 @@ impl<'a, C: Component> Climber<'a, C> {
             converged = gain < threshold && is_level && control.tolerance > 0.0;
             may_leap = self.wants_slopes && self.iterations >= PLAIN_STEPS;
             self.wants_slopes |= gain.abs() < control.accelerate_below * model.data.total_weight();
-            std::mem::swap(&mut current, &mut trial);
+            std::mem::swap(current, trial);
+            if self.iterations >= next_check {
+                self.check(current)?;
+                next_check += self.passes_per_check;
+            }
         }
-        let checked = model.component.check(&current.mixture.classes, &current.sizes);
-        checked.inspect_err(|_| self.set_aside = Some(current.objective))?;
-        let Point { mixture, objective, log_prior, .. } = current;
-        Ok(Fit {
-            mixture,
-            objective,
-            log_prior,
-            iterations: self.iterations,
-            converged,
-            last_gain: gain,
-        })
+        self.check(current).map(|()| (converged, gain))
+    }
+
+    fn check(&mut self, point: &Point<C>) -> Result<(), Collapse> {
+        let checked = self.pass.model.component.check(&point.mixture.classes, &point.sizes);
+        checked.inspect_err(|_| self.set_aside = Some(point.objective))
     }
 
     /// Visits the plain step's end, which is in `trial`. One that overshoots is halved, and at last

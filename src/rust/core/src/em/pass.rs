@@ -115,12 +115,9 @@ impl<'a, C: Component> Pass<'a, C> {
     /// The first sweep, if there is one.
     fn link(&mut self) {
         let Self { model, work, monitor, shards, links: Some(links) } = self else { return };
-        let (kernel, mut parts) = (Kernel { model, work, monitor }, Vec::new());
-        let mut rest: Vec<&mut [f64]> = links.values.iter_mut().map(Vec::as_mut_slice).collect();
-        for shard in shards {
-            let rows: usize = shard.blocks.clone().map(|at| model.data.block(at).rows.len()).sum();
-            parts.push((shard, Vec::from_iter(rest.iter_mut().map(|rest| take_first(rest, rows)))));
-        }
+        let kernel = Kernel { model, work, monitor };
+        let mut columns: Vec<&mut [f64]> = links.values.iter_mut().map(Vec::as_mut_slice).collect();
+        let mut parts = kernel.divide(shards, &mut columns);
         in_parallel(&mut parts, |(shard, values)| kernel.write_densities(shard, values));
         if !monitor.is_cancelled() {
             model.structure.link(&mut links.values, &mut links.cases);
@@ -173,6 +170,30 @@ impl<'a, C: Component> Pass<'a, C> {
         Ok(())
     }
 
+    /// Writes the stored rows' posteriors, a column for each class, and their log-likelihoods last.
+    /// The rows must not be linked.
+    pub fn write_rows(
+        &mut self,
+        mixture: &Mixture<C>,
+        mut out: Vec<&mut [f64]>,
+    ) -> Result<(), Collapse> {
+        self.model.component.keep_shared_term(&mut self.work);
+        self.prepare(mixture)?;
+        let Self { model, work, monitor, shards, .. } = self;
+        let (kernel, ones) = (Kernel { model, work, monitor }, vec![1.0; model.data.block_rows()]);
+        in_parallel(&mut kernel.divide(shards, &mut out), |(shard, out)| {
+            for index in shard.blocks.clone().take_while(|_| !monitor.is_cancelled()) {
+                let block = Block { weights: Some(&ones), ..model.data.block(index) };
+                kernel.log_densities(&block, shard, 0);
+                model.structure.classify(&block, &mut shard.tally);
+                let mut own = out.iter_mut().map(|rest| take_first(rest, block.rows.len()));
+                own.next_back().into_iter().for_each(|own| shard.tally.read_log_likelihoods(own));
+                own.enumerate().for_each(|(k, own)| shard.tally.table.read_column(k, own));
+            }
+        });
+        Ok(())
+    }
+
     /// `[case][class]`, for the rows of [`Data::classified`](crate::data::Data::classified).
     pub fn posteriors(&mut self, mixture: &Mixture<C>) -> Result<Vec<f64>, Collapse> {
         let (data, width) = (self.model.data, mixture.proportions.len());
@@ -207,6 +228,19 @@ struct Kernel<'a, C: Component> {
 }
 
 impl<C: Component> Kernel<'_, C> {
+    /// Each shard with its own rows of `columns`.
+    fn divide<'s, 'c>(
+        &self,
+        shards: &'s mut [Shard<C>],
+        columns: &mut [&'c mut [f64]],
+    ) -> Vec<(&'s mut Shard<C>, Vec<&'c mut [f64]>)> {
+        let with_rows = |shard: &'s mut Shard<C>| {
+            let rows = shard.blocks.clone().map(|at| self.model.data.block(at).rows.len()).sum();
+            (shard, columns.iter_mut().map(|rest| take_first(rest, rows)).collect())
+        };
+        shards.iter_mut().map(with_rows).collect()
+    }
+
     /// Into the shard's table, by way of its scratch number `kept`.
     #[inline(never)]
     fn log_densities(&self, block: &Block, shard: &mut Shard<C>, kept: usize) {
@@ -239,28 +273,32 @@ impl<C: Component> WithSimd for Gather<'_, C> {
         let Self { kernel, posteriors, shard } = self;
         let last = shard.scratches.len() - 1;
         let has_all_kept = posteriors.is_some() && shard.blocks.len() == last + 1;
+        let part_rows = kernel.model.component.rows_at_once(kernel.work);
         shard.sums.fill(0.0);
         for (place, index) in shard.blocks.clone().enumerate() {
             if kernel.monitor.is_cancelled() {
                 return;
             }
-            let (block, kept) = (kernel.model.data.block(index), place.min(last));
-            if kept == last && !has_all_kept {
-                kernel.log_densities(&block, shard, kept);
-            }
-            let Shard { tally, scratches, sums, .. } = &mut *shard;
-            if let Some(posteriors) = posteriors {
-                for (k, class) in posteriors.iter().enumerate() {
-                    tally.table.write_column(k, &class[block.rows.clone()], block.weights);
+            let (whole, kept) = (kernel.model.data.block(index), place.min(last));
+            let size = if posteriors.is_some() { whole.padded_rows } else { part_rows };
+            for block in whole.parts(size) {
+                if kept == last && !has_all_kept {
+                    kernel.log_densities(&block, shard, kept);
                 }
-                tally.count(simd, &block);
-            } else {
-                kernel.model.structure.classify(&block, tally);
+                let Shard { tally, scratches, sums, .. } = &mut *shard;
+                if let Some(posteriors) = posteriors {
+                    for (k, class) in posteriors.iter().enumerate() {
+                        tally.table.write_column(k, &class[block.rows.clone()], block.weights);
+                    }
+                    tally.count(simd, &block);
+                } else {
+                    kernel.model.structure.classify(&block, tally);
+                }
+                let tiles = simd::tiles::<S>(tally.table.rows(0..block.padded_rows));
+                let (shares, scratch) =
+                    (Shares { tiles, sizes: &tally.block_sizes }, &mut scratches[kept]);
+                kernel.model.component.accumulate(simd, kernel.work, &block, shares, scratch, sums);
             }
-            let tiles = simd::tiles::<S>(tally.table.rows(0..block.padded_rows));
-            let (shares, scratch) =
-                (Shares { tiles, sizes: &tally.block_sizes }, &mut scratches[kept]);
-            kernel.model.component.accumulate(simd, kernel.work, &block, shares, scratch, sums);
         }
     }
 }

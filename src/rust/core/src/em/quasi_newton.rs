@@ -57,6 +57,14 @@ impl QuasiNewton {
 
     /// The two-loop recursion, carrying the preconditioned residual along with the residual.
     pub fn direction(&mut self, at: &Slope, direction: &mut Vec<f64>) {
+        crate::simd::arch().dispatch(
+            #[inline(always)]
+            || self.recur(at, direction),
+        );
+    }
+
+    #[inline(always)]
+    fn recur(&mut self, at: &Slope, direction: &mut Vec<f64>) {
         direction.clone_from(&at.em_step);
         self.residual.clone_from(&at.gradient);
         let secants = &mut self.secants[..self.count];

@@ -9,7 +9,7 @@ use crate::data::Cases;
 use crate::linalg::{PartialInverse, square_root};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
-use crate::spec::Family;
+use crate::spec::{Family, Range};
 use faer::Mat;
 use rayon::prelude::*;
 
@@ -110,13 +110,15 @@ impl<'a, F: Family> Information<'a, F> {
             component.snap(&mut variants[0]);
             (component.report(&variants).unwrap_or_default(), moving)
         };
+        let ranges: Vec<Range> = component.parameters().iter().map(|own| own.range).collect();
         let by_class: Vec<_> = (0..classes.len()).into_par_iter().map(of_class).collect();
         for (k, (reports, moving)) in by_class.iter().enumerate() {
             for (pair, &a) in reports[length..].chunks_exact(2 * length).zip(moving) {
                 for (at, (&behind, &ahead)) in pair.iter().zip(&pair[length..]).enumerate() {
                     let slope = central_difference(behind, ahead);
+                    let is_at_end = ranges[at] == Range::Unit && [0.0, 1.0].contains(&reports[at]);
                     jacobian[(first + k * length + at, a)] =
-                        if reports[at].is_finite() { slope } else { 0.0 };
+                        if reports[at].is_finite() && !is_at_end { slope } else { 0.0 };
                 }
             }
         }

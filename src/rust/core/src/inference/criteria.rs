@@ -7,6 +7,8 @@ const TIED: f64 = 1e-7;
 pub const NAMES: [&str; 9] =
     ["AIC", "BIC", "CAIC", "saBIC", "dBIC", "ICL", "CLC", "NEC", "entropy"];
 pub const ADJUSTED_BIC: usize = 4;
+/// The others that a higher likelihood improves, with ICL first.
+pub const OTHERS: [usize; 6] = [5, 0, 1, 2, 3, 6];
 /// The only one for which higher is better.
 pub const ENTROPY: usize = 8;
 

@@ -17,5 +17,6 @@ mod vuong;
 pub use covariance::{Covariance, Errors, Information};
 pub use directions::Directions;
 pub use interval::interval;
+pub use scores::in_shards;
 pub use separation::separated_logits;
 pub use vuong::{Vuong, chi_square_sum_tail};

@@ -2,7 +2,8 @@
 //! variable tells the next is the factors' mean and covariance, so the work is linear in the variables.
 
 use super::site::{self, Cell, Kinds, Product, Pull, SITE_LENGTH, Site};
-use crate::simd::{Tile, add, combine, mul, mul_add, splat, sub};
+use crate::simd::gaps::entry_count;
+use crate::simd::{Tile, add, combine, dot, mul, mul_add, splat, sub};
 use pulp::Simd;
 
 #[derive(Clone)]
@@ -14,11 +15,18 @@ pub struct Filter {
     pub unique_variances: Vec<f64>,
 }
 
+/// The length of the factors' mean and the lower triangle of their covariance.
 #[inline(always)]
-fn dot<S: Simd>(simd: S, a: &[Tile<S>], b: &[Tile<S>]) -> Tile<S> {
+fn state_length(count: usize) -> usize {
+    count + entry_count(count)
+}
+
+/// Row `a` of a symmetric matrix, of which `triangle` is the lower half, times a vector.
+#[inline(always)]
+fn row_times<S: Simd>(simd: S, triangle: &[Tile<S>], a: usize, vector: &[Tile<S>]) -> Tile<S> {
     let mut sum = splat(simd, 0.0);
-    for (&a, &b) in a.iter().zip(b) {
-        sum = mul_add(simd, a, b, sum);
+    for (b, &own) in vector.iter().enumerate() {
+        sum = mul_add(simd, triangle[entry_count(a.max(b)) + a.min(b)], own, sum);
     }
     sum
 }
@@ -32,12 +40,10 @@ fn update<S: Simd>(
     [slope, change]: [Tile<S>; 2],
 ) {
     let (mean, covariance) = state.split_at_mut(gain.len());
-    for ((mean, row), &own) in
-        mean.iter_mut().zip(covariance.chunks_exact_mut(gain.len())).zip(gain)
-    {
+    for (a, (mean, &own)) in mean.iter_mut().zip(gain).enumerate() {
         *mean = mul_add(simd, slope, own, *mean);
         let scaled = mul(simd, change, own);
-        for (entry, &other) in row.iter_mut().zip(gain) {
+        for (entry, &other) in covariance[entry_count(a)..][..=a].iter_mut().zip(gain) {
             *entry = mul_add(simd, scaled, other, *entry);
         }
     }
@@ -55,17 +61,13 @@ impl Filter {
         if COUNT == 0 { self.count } else { COUNT }
     }
 
-    fn state_length(&self) -> usize {
-        self.count * (self.count + 1)
-    }
-
     /// The last state, each variable's covariances with the factors, and the sites.
     pub fn tape_length(&self) -> usize {
-        self.state_length() + self.mean.len() * (self.count + SITE_LENGTH)
+        state_length(self.count) + self.mean.len() * (self.count + SITE_LENGTH)
     }
 
     pub fn work_length(&self) -> usize {
-        2 * self.state_length() + self.count
+        2 * state_length(self.count) + self.count
     }
 
     /// The weight, and the gradient in the mean, the loadings and the unique variances.
@@ -82,19 +84,23 @@ impl Filter {
         _work: &mut [Tile<S>],
     ) -> Tile<S> {
         let (count, zero) = (self.known::<COUNT>(), splat(simd, 0.0));
-        let (state, tape) = tape.split_at_mut(count * (count + 1));
+        let (state, tape) = tape.split_at_mut(state_length(count));
         let (gains, sites) = tape.split_at_mut(self.loadings.len());
         let sites: &mut [Site<Tile<S>>] = bytemuck::cast_slice_mut(sites);
         state.fill(zero);
         for a in 0..count {
-            state[count + a * count + a] = splat(simd, 1.0);
+            state[count + entry_count(a) + a] = splat(simd, 1.0);
         }
         let mut product = Product::new(simd, zero);
         for (j, (gain, loadings)) in
             gains.chunks_exact_mut(count).zip(self.loadings.chunks_exact(count)).enumerate()
         {
-            for (gain, row) in gain.iter_mut().zip(state[count..].chunks_exact(count)) {
-                *gain = combine(simd, loadings, row);
+            for (a, gain) in gain.iter_mut().enumerate() {
+                *gain = splat(simd, 0.0);
+                for (b, &loading) in loadings.iter().enumerate() {
+                    let entry = state[count + entry_count(a.max(b)) + a.min(b)];
+                    *gain = mul_add(simd, entry, splat(simd, loading), *gain);
+                }
             }
             let mean = add(simd, splat(simd, self.mean[j]), combine(simd, loadings, state));
             let variance =
@@ -116,12 +122,12 @@ impl Filter {
         (sums, pulls): (&mut [Tile<S>], &mut [Pull<Tile<S>>]),
     ) {
         let (count, dim, zero) = (self.known::<COUNT>(), self.mean.len(), splat(simd, 0.0));
-        let (last, tape) = tape.split_at(count * (count + 1));
+        let (last, tape) = tape.split_at(state_length(count));
         let (gains, sites) = tape.split_at(self.loadings.len());
         let sites: &[Site<Tile<S>>] = bytemuck::cast_slice(sites);
-        let (state, work) = work.split_at_mut(count * (count + 1));
+        let (state, work) = work.split_at_mut(state_length(count));
         let (by_state, by_gain) =
-            work[..count * (count + 1) + count].split_at_mut(count * (count + 1));
+            work[..state_length(count) + count].split_at_mut(state_length(count));
         state.copy_from_slice(last);
         by_state.fill(zero);
         let (by_factors, by_covariance) = by_state.split_at_mut(count);
@@ -131,8 +137,8 @@ impl Filter {
                 (&gains[j * count..][..count], &self.loadings[j * count..][..count]);
             let site = sites[j];
             update(simd, state, gain, [sub(simd, zero, site.slope), site.precision]);
-            for (image, row) in by_gain.iter_mut().zip(by_covariance.chunks_exact(count)) {
-                *image = dot(simd, row, gain);
+            for (a, image) in by_gain.iter_mut().enumerate() {
+                *image = row_times(simd, by_covariance, a, gain);
             }
             let later = [dot(simd, by_factors, gain), sub(simd, zero, dot(simd, by_gain, gain))];
             let [by_mean, by_variance] = site::differentiate(
@@ -150,12 +156,12 @@ impl Filter {
                 *own = mul_add(simd, by_variance, splat(simd, loading), direct);
                 *by_factor = mul_add(simd, by_mean, splat(simd, loading), *by_factor);
             }
-            for (a, row) in by_covariance.chunks_exact_mut(count).enumerate() {
-                for (b, entry) in row.iter_mut().enumerate() {
+            for a in 0..count {
+                for (b, entry) in by_covariance[entry_count(a)..][..=a].iter_mut().enumerate() {
                     let half = mul_add(simd, by_gain[a], splat(simd, 0.5 * loadings[b]), *entry);
                     *entry = mul_add(simd, by_gain[b], splat(simd, 0.5 * loadings[a]), half);
                 }
-                let through_gain = dot(simd, &state[count + a * count..][..count], by_gain);
+                let through_gain = row_times(simd, &state[count..], a, by_gain);
                 let own = mul_add(
                     simd,
                     by_mean,

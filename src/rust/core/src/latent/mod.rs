@@ -15,14 +15,10 @@ pub use recording::{End, Recording};
 pub use site::{Cell, Kinds, Pull};
 pub use warp::{Knots, Place, Segment, WARP_TERMS, Warp};
 
-use crate::simd::Tile;
+use crate::simd::{Tile, apart};
 use pulp::Simd;
 
-/// Runs a kernel as a function of its own, where it has the registers to itself.
-#[inline(never)]
-fn apart<S: Simd, T>(simd: S, kernel: impl FnOnce() -> T) -> T {
-    simd.vectorize(kernel)
-}
+const WORK_PER_SITE: usize = 100;
 
 macro_rules! for_kernel {
     ($kernel:expr, $method:ident($simd:ident, $($argument:expr),*)) => {
@@ -32,6 +28,11 @@ macro_rules! for_kernel {
                 1 => apart($simd, #[inline(always)] || own.$method::<S, 1>($simd, $($argument),*)),
                 2 => apart($simd, #[inline(always)] || own.$method::<S, 2>($simd, $($argument),*)),
                 3 => apart($simd, #[inline(always)] || own.$method::<S, 3>($simd, $($argument),*)),
+                4 => apart($simd, #[inline(always)] || own.$method::<S, 4>($simd, $($argument),*)),
+                5 => apart($simd, #[inline(always)] || own.$method::<S, 5>($simd, $($argument),*)),
+                6 => apart($simd, #[inline(always)] || own.$method::<S, 6>($simd, $($argument),*)),
+                7 => apart($simd, #[inline(always)] || own.$method::<S, 7>($simd, $($argument),*)),
+                8 => apart($simd, #[inline(always)] || own.$method::<S, 8>($simd, $($argument),*)),
                 _ => apart($simd, #[inline(always)] || own.$method::<S, 0>($simd, $($argument),*)),
             },
         }
@@ -48,11 +49,22 @@ pub enum Kernel {
 impl Kernel {
     /// Whichever takes fewer operations, for a covariance that may be of this many `factors`.
     pub fn new(layout: Layout, factors: Option<usize>) -> Self {
-        let Layout { dim, exact, .. } = layout;
-        let dense = (dim - exact).pow(3) / 2 + 2 * dim * dim;
-        match factors.filter(|count| dim * count * (6 * count + 8) + 40 * exact < dense) {
-            Some(count) => Self::Factored(Filter::new(dim, count)),
-            None => Self::Dense(Conditioned::new(layout)),
+        let dense = Self::Dense(Conditioned::new(layout));
+        let factored = factors.map(|count| Self::Factored(Filter::new(layout.dim, count)));
+        factored.filter(|own| own.work() < dense.work()).unwrap_or(dense)
+    }
+
+    /// What a row costs, forward and backward, roughly in pairs of multiply-adds.
+    pub fn work(&self) -> usize {
+        match self {
+            Self::Dense(Conditioned { layout: Layout { dim, exact, is_diagonal }, .. }) => {
+                let algebra =
+                    if *is_diagonal { 6 * dim } else { (dim - exact).pow(3) + 2 * dim * dim };
+                (algebra + WORK_PER_SITE * (dim - exact)) / 2
+            }
+            Self::Factored(own) => {
+                own.mean.len() * (own.count * (4 * own.count + 10) + WORK_PER_SITE) / 2
+            }
         }
     }
 

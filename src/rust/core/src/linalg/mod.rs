@@ -6,10 +6,12 @@ mod log_product;
 mod partial_inverse;
 mod small;
 pub mod special;
+mod stack;
 mod symmetric;
 
 pub use log_product::LogProduct;
 pub use partial_inverse::PartialInverse;
+pub use stack::Stack;
 pub use symmetric::Symmetric;
 
 const LARGEST_SMALL: usize = 16;
@@ -27,6 +29,10 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
         }
     }
     (sums[0] + sums[2]) + (sums[1] + sums[3]) + tail
+}
+
+pub fn sum(values: &[f64]) -> f64 {
+    values.chunks(64).map(|own| dot(own, &[1.0; 64])).sum()
 }
 
 #[inline]

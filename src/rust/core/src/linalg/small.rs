@@ -71,16 +71,19 @@ fn gauss_jordan<const WIDTH: usize>(
         let (reciprocal, mut pivot_row, mut kept) = (pivot.recip(), [0.0; WIDTH], [0.0; WIDTH]);
         // Whole rows are written at once: a store to one entry would stall the next vector load.
         for j in 0..WIDTH {
-            pivot_row[j] = if j == k { 1.0 } else { rows[k][j] } * reciprocal;
+            pivot_row[j] = if j == k { 1.0 } else { rows[k][j] };
             kept[j] = f64::from(j != k);
         }
         for row in rows.iter_mut() {
             let factor = row[k];
             for j in 0..WIDTH {
-                row[j] = row[j] * kept[j] - factor * pivot_row[j];
+                // In this order the inverse stays exactly symmetric, as near-singular forms need.
+                row[j] = row[j] * kept[j] - factor * pivot_row[j] * reciprocal;
             }
         }
-        rows[k] = pivot_row;
+        for j in 0..WIDTH {
+            rows[k][j] = pivot_row[j] * reciprocal;
+        }
     }
     for (row, out) in rows.iter().zip(values.chunks_exact_mut(dim)) {
         copy(dim, row, out);

@@ -85,8 +85,39 @@ impl Symmetric {
         (0..self.dim).for_each(|i| self.set(i, i, other.at(i, i)));
     }
 
-    pub fn assign_entries(&mut self, entries: &[(usize, usize)], values: &[f64]) {
-        entries.iter().zip(values).for_each(|(&(i, j), &value)| self.set(i, j, value));
+    /// From a value for each of [`Self::entries`], as a function of its row and column.
+    #[inline]
+    pub fn assign_lower_with(&mut self, values: &[f64], entry: impl Fn(usize, usize, f64) -> f64) {
+        if self.is_diagonal() {
+            let pairs = self.values.iter_mut().zip(values).enumerate();
+            return pairs.for_each(|(i, (out, &value))| *out = entry(i, i, value));
+        }
+        let (dim, mut values) = (self.dim, values.iter());
+        for i in 0..dim {
+            let (above, row) = self.values.split_at_mut(i * dim);
+            for (j, (out, &value)) in row[..=i].iter_mut().zip(&mut values).enumerate() {
+                *out = entry(i, j, value);
+            }
+            above.chunks_exact_mut(dim).zip(&*row).for_each(|(other, &own)| other[i] = own);
+        }
+    }
+
+    pub fn assign_lower(&mut self, values: &[f64]) {
+        self.assign_lower_with(values, |_, _, value| value);
+    }
+
+    /// Writes [`Self::entries`] times `factor`, and those off the diagonal times `off_diagonal` too.
+    #[inline]
+    pub fn write_lower(&self, (factor, off_diagonal): (f64, f64), mut out: &mut [f64]) {
+        if self.is_diagonal() {
+            return out.iter_mut().zip(&self.values).for_each(|(out, value)| *out = factor * value);
+        }
+        for (i, row) in self.values.chunks_exact(self.dim).enumerate() {
+            let own;
+            (own, out) = out.split_at_mut(i + 1);
+            own.iter_mut().zip(row).for_each(|(out, value)| *out = factor * off_diagonal * value);
+            own[i] = factor * row[i];
+        }
     }
 
     pub fn assign_identity(&mut self, scale: f64) {
@@ -111,6 +142,20 @@ impl Symmetric {
                 add_scaled(row, scale * v_i, v);
             }
         }
+    }
+
+    /// From a precision matrix, that of the other variables alone, with zeros for these.
+    pub fn without(&self, variables: &[usize]) -> Self {
+        let mut rest = self.clone();
+        for &j in variables {
+            if !self.is_diagonal() {
+                let row = rest.row(j).to_vec();
+                rest.add_outer(-row[j].recip(), &row);
+                (0..self.dim).for_each(|i| rest.set(i, j, 0.0));
+            }
+            rest.set(j, j, 0.0);
+        }
+        rest
     }
 
     pub fn trace(&self) -> f64 {
@@ -200,7 +245,8 @@ impl Symmetric {
         };
         Ok(move |v: &mut [f64]| {
             for (i, row) in rows.iter().enumerate().rev() {
-                v[i] = dot(row, &v[i + 1 - row.len()..]);
+                v[i] =
+                    row.iter().zip(&v[i + 1 - row.len()..]).map(|(entry, own)| entry * own).sum();
             }
         })
     }

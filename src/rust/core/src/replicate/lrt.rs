@@ -39,7 +39,7 @@ impl Test {
             let stream = stream.index(index);
             let data = population.draw(&mut stream.generator())?;
             let is_settled = |stage, found| self.is_settled(added, class_count, stage, found);
-            likelihood_ratio(&model.for_data(&data), null, stream, monitor, is_settled)
+            likelihood_ratio((&model.for_data(&data), null), stream, monitor, is_settled)
         };
         let mut tally = Tally::default();
         replicate_until(self.skipped..self.skipped + self.replicates, monitor, run, |row| {

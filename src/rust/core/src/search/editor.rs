@@ -98,7 +98,7 @@ impl<'a, C: Searchable> Editor<'a, C> {
     /// One or two classes taken away and as many added elsewhere.
     pub fn rearranged(&self, rng: &mut Generator) -> Mixture<C> {
         let mut mixture = self.parent.clone();
-        let moves = if mixture.class_count() > 3 && rng.random_bool(0.3) { 2 } else { 1 };
+        let moves = if mixture.class_count() > 3 && rng.random_bool(0.2) { 2 } else { 1 };
         for _ in 0..moves {
             let k = rng.random_range(0..mixture.class_count());
             self.merge(&mut mixture, k);
@@ -125,10 +125,10 @@ impl<'a, C: Searchable> Editor<'a, C> {
 
     fn add_class(&self, mixture: &mut Mixture<C>, rng: &mut Generator) {
         let (kind, data) = (rng.random::<f64>(), self.model.data);
-        if kind < 0.35 {
+        if kind < 0.45 {
             let k = draw_weighted(&mixture.proportions[..mixture.class_count()], rng);
             self.split(mixture, k, rng);
-        } else if let Some(&row) = self.misfits.choose(rng).filter(|_| kind < 0.55) {
+        } else if let Some(&row) = self.misfits.choose(rng).filter(|_| kind < 0.62) {
             self.insert(mixture, row, log_uniform(0.3, 2.0, rng), rng);
         } else if let Some(clump) = (kind < 0.85).then(|| self.clumps().choose(rng)).flatten() {
             let shares: Vec<_> = clump.rows.iter().map(|&row| (row, data.weight(row))).collect();

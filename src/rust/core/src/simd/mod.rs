@@ -5,13 +5,14 @@
 //! A large kernel with many callers is instead `#[inline(never)]` and dispatches again, since its
 //! copies would be most of the build's time.
 
+pub mod gaps;
 pub mod math;
 pub mod normal;
 mod table;
 pub mod terms;
 mod triangle;
 
-pub use table::Table;
+pub use table::{Buffer, Table, VALUES_PER_TASK};
 
 use pulp::{Arch, Simd, WithSimd};
 
@@ -42,6 +43,13 @@ pub fn tile_rows(arch: Arch) -> usize {
     arch.dispatch(Measure)
 }
 
+/// Runs a kernel as a function of its own, where it has the registers to itself. The closure must be
+/// `#[inline(always)]`.
+#[inline(never)]
+pub fn apart<S: Simd, T>(simd: S, kernel: impl FnOnce() -> T) -> T {
+    simd.vectorize(kernel)
+}
+
 /// Where a value is in a `[tile][column]` buffer of plain numbers.
 #[inline(always)]
 pub fn position(tile_rows: usize, columns: usize, row: usize, column: usize) -> usize {
@@ -57,6 +65,12 @@ pub fn tiles<S: Simd>(values: &[f64]) -> &[Tile<S>] {
 #[inline(always)]
 pub fn tiles_mut<S: Simd>(values: &mut [f64]) -> &mut [Tile<S>] {
     bytemuck::cast_slice_mut(values)
+}
+
+/// The lanes of a tile, or of a struct of tiles field after field.
+#[inline(always)]
+pub fn lanes<T: bytemuck::Pod>(fields: &mut T) -> &mut [f64] {
+    bytemuck::cast_slice_mut(std::slice::from_mut(fields))
 }
 
 #[inline(always)]
@@ -93,6 +107,15 @@ pub fn by_sign<S: Simd>(simd: S, x: Tile<S>, negative: Tile<S>, other: Tile<S>) 
         simd.select_f64s(simd.less_than_f64s(x[0], zero), negative[0], other[0]),
         simd.select_f64s(simd.less_than_f64s(x[1], zero), negative[1], other[1]),
     ]
+}
+
+#[inline(always)]
+pub fn dot<S: Simd>(simd: S, a: &[Tile<S>], b: &[Tile<S>]) -> Tile<S> {
+    let mut sum = splat(simd, 0.0);
+    for (&a, &b) in a.iter().zip(b) {
+        sum = mul_add(simd, a, b, sum);
+    }
+    sum
 }
 
 /// The sum of each coefficient times its column.

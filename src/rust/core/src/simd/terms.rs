@@ -26,6 +26,10 @@ pub struct Classes<'a> {
     pub width: usize,
 }
 
+impl Classes<'_> {
+    pub const ONLY: Self = Self { chosen: &[0], width: 1 };
+}
+
 /// Calls `$kernel` on near-equal groups of classes, with the group size as a constant.
 macro_rules! in_groups {
     ($classes:expr, $terms:ident.$kernel:ident($simd:expr, $($argument:expr),+)) => {

@@ -6,14 +6,11 @@ use crate::component::gaussian::UnknownStructure;
 use crate::data::Data;
 use crate::em::{Classification, Control, Fit};
 use crate::inference::criteria::{self, Measures};
-use crate::model::Model;
+use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
 use crate::random::Stream;
 use crate::search::{self, Found, Maximum};
 use rayon::prelude::*;
-
-/// How much wider a grid is made at a time.
-const ADDED_CLASSES: usize = 3;
 
 /// One row of the fit table.
 pub struct Candidate<F: Family> {
@@ -47,9 +44,16 @@ pub struct Estimated<'a, F: Family> {
 impl<F: Family> Candidate<F> {
     /// Of the first model, and without a one-class fit.
     pub fn new(model: &Model<F>, class_count: usize, found: Found<F>, monitor: &Monitor) -> Self {
-        let classify = |fit: Fit<F>| {
-            Ok(Solution { classification: Classification::new(model, &fit.mixture, monitor)?, fit })
-        };
+        Self::classified(model, class_count, found, |own| Classification::new(model, own, monitor))
+    }
+
+    pub fn classified(
+        model: &Model<F>,
+        class_count: usize,
+        found: Found<F>,
+        classify: impl Fn(&Mixture<F>) -> Result<Classification, Collapse>,
+    ) -> Self {
+        let classify = |fit: Fit<F>| Ok(Solution { classification: classify(&fit.mixture)?, fit });
         let count = |fit: &Fit<F>| model.parameter_count_at(&fit.mixture);
         Self {
             model: 0,
@@ -87,27 +91,6 @@ impl<F: Family> Spec<F> {
         stream: Stream,
         monitor: &Monitor,
     ) -> Result<Estimated<'a, F>, UnknownStructure> {
-        let estimated = self.estimate_grid(grid, data, stream, monitor)?;
-        let bic = |own: &Candidate<F>| {
-            (own.measures().criteria(data.sample_size())[criteria::ADJUSTED_BIC], own.competes)
-        };
-        let best = criteria::lowest(estimated.candidates.iter().map(bic));
-        let count = best.map_or(0, |at| estimated.candidates[at].class_count);
-        if count >= grid.most_classes || Some(&count) != grid.class_counts.last() {
-            return Ok(estimated);
-        }
-        let mut wider = grid.clone();
-        wider.class_counts.extend(count + 1..=grid.most_classes.min(count + ADDED_CLASSES));
-        self.estimate(&wider, data, stream, monitor)
-    }
-
-    fn estimate_grid<'a>(
-        &self,
-        grid: &Grid,
-        data: &'a Data,
-        stream: Stream,
-        monitor: &Monitor,
-    ) -> Result<Estimated<'a, F>, UnknownStructure> {
         let unneeded = &grid.ladder[self.rungs_needed(grid, data, monitor)?..];
         let codes: Vec<_> =
             grid.models.iter().filter(|code| !unneeded.contains(code)).cloned().collect();
@@ -116,8 +99,9 @@ impl<F: Family> Spec<F> {
             match F::own_fit(&models[0], grid.search.starts, grid.search.control, monitor) {
                 Some(own) => (grid.class_counts.clone(), vec![replicated(own)]),
                 None => {
-                    let counts = fitted_counts(grid);
-                    let found = search::search(&models, &counts, grid.search, stream, monitor);
+                    let mut counts = fitted_counts(grid);
+                    let wanted = (&mut counts, grid.partitions.as_ref());
+                    let found = search::search(&models, wanted, grid.search, stream, monitor);
                     (counts, found)
                 }
             };
@@ -128,7 +112,8 @@ impl<F: Family> Spec<F> {
         let one_class: Vec<f64> = found.chunks(counts.len()).map(one_class).collect();
         let candidate = |(at, found): (usize, Found<F>)| {
             let (model, count) = (at / counts.len(), counts[at % counts.len()]);
-            grid.class_counts.contains(&count).then(|| Candidate {
+            let is_added = grid.class_counts.iter().all(|&asked| asked < count);
+            (is_added || grid.class_counts.contains(&count)).then(|| Candidate {
                 model,
                 one_class_log_likelihood: one_class[model],
                 ..Candidate::new(&models[model], count, found, monitor)
@@ -156,18 +141,18 @@ impl<F: Family> Spec<F> {
         if grid.ladder.len() <= 1 {
             return Ok(grid.ladder.len());
         }
-        let rough = search::Settings {
-            starts: None,
-            control: Control::accelerated(1e-5, 50),
-            fewest_classes: 1,
-            needs_support: false,
-            is_rough: true,
-        };
+        let control = Control::accelerated(1e-5, 50);
+        let rough = search::Settings { control, is_rough: true, ..Default::default() };
         let mut bics: Vec<f64> = Vec::new();
         for codes in grid.ladder.chunks(2) {
             let models = self.models(codes, data)?;
-            let found =
-                search::search(&models, &[1], rough, Stream::new(0), &monitor.without_progress());
+            let found = search::search(
+                &models,
+                (&mut vec![1], None),
+                rough,
+                Stream::new(0),
+                &monitor.without_progress(),
+            );
             bics.extend(models.iter().zip(found).map(|(model, found)| {
                 let bic = |fit: Fit<F>| {
                     data.bic(fit.log_likelihood(), model.parameter_count_at(&fit.mixture))

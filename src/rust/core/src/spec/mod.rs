@@ -35,8 +35,7 @@ pub struct Grid {
     pub class_counts: Vec<usize>,
     /// Whether every smaller class count is fitted on the way.
     pub is_stepwise: bool,
-    /// While the largest class count is the best, more are tried, up to this many.
-    pub most_classes: usize,
+    pub partitions: Option<search::Partitions>,
     pub search: search::Settings,
 }
 

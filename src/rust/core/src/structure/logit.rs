@@ -193,7 +193,7 @@ impl Structure for Logit<'_> {
         let classes =
             gradient.chunks_exact(count).zip(curvature.chunks_exact(self.with_products.count()));
         for ((gradient, curvature), step) in classes.zip(step[width..].chunks_exact_mut(count)) {
-            matrix.assign_entries(&self.with_products.products, &curvature[count..]);
+            matrix.assign_lower(&curvature[count..]);
             matrix.add_scaled(1e-11, &self.bound);
             let inverse = if matrix.invert().is_ok() { &matrix } else { &self.inverse_bound };
             inverse.multiply(gradient, step);

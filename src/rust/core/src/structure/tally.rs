@@ -62,6 +62,12 @@ impl Tally {
         self.rows.get(row, 0) - self.normalizers.get(row, 0)
     }
 
+    /// The same for the block's first rows.
+    pub fn read_log_likelihoods(&self, out: &mut [f64]) {
+        let parts = self.rows.rows(0..out.len()).iter().zip(self.normalizers.rows(0..out.len()));
+        out.iter_mut().zip(parts).for_each(|(out, (joint, odds))| *out = joint - odds);
+    }
+
     /// Runs a kernel under the data's instruction set, and sums the shares that it leaves.
     pub(super) fn run(&mut self, kernel: &impl Kernel, block: &Block) {
         self.arch.dispatch(Dispatch(kernel, block, self));

@@ -16,29 +16,26 @@ fn likelihood(fit: &Fields, trace: f64) -> Outcome<Likelihood> {
     Ok(Likelihood { log_likelihood, parameter_count, trace })
 }
 
-fn trace(fit: &Fields) -> Outcome<Option<f64>> {
-    Ok(fit.optional("trace", Fields::numbers)?.map(|trace| trace[0]))
-}
-
-/// Without a `trace`, its rows are complete and independent.
-fn normal_fit(fit: &Fields, is_diagonal: bool) -> Outcome<NormalFit> {
+/// With a `job`, it has the trace that scaled tests need.
+fn normal_fit(fit: &Fields, is_diagonal: bool, job: Option<&Job>) -> Outcome<NormalFit> {
     let parameters = fit.list("parameters")?;
     let mean = parameters.numbers("means")?.to_vec();
     let mut covariance = Symmetric::zeros(mean.len(), is_diagonal);
     covariance.assign(&Symmetric::new(mean.len(), parameters.numbers("covariances")?.to_vec()));
     let moments = Normal::new(mean, covariance);
-    let (columns, weights) = (fit.columns("columns")?, fit.optional("weights", Fields::numbers)?);
-    let trace = trace(fit)?.unwrap_or_else(|| normal_trace(&moments, &columns, weights));
+    let input = crate::problem::input(fit)?;
+    let trace = job.map(|job| job.run(|monitor| Ok(normal_trace(&moments, &input, monitor))));
+    let trace = trace.transpose()?.unwrap_or(f64::NAN);
     Ok(NormalFit { moments, likelihood: likelihood(fit, trace)? })
 }
 
-fn group(fields: &Fields) -> Outcome<Group> {
+fn group(fields: &Fields, job: Option<&Job>) -> Outcome<Group> {
     let given = fields.optional("given", Fields::list)?;
     Ok(Group {
         size: fields.number("size")?,
-        joint: normal_fit(fields.list("joint")?, false)?,
-        given: given.map(|given| normal_fit(given, false)).transpose()?,
-        baseline: normal_fit(fields.list("baseline")?, true)?,
+        joint: normal_fit(fields.list("joint")?, false, job)?,
+        given: given.map(|given| normal_fit(given, false, job)).transpose()?,
+        baseline: normal_fit(fields.list("baseline")?, true, job)?,
         unseen: unseen_pairs(&fields.list("joint")?.columns("columns")?),
     })
 }
@@ -47,10 +44,12 @@ fn group(fields: &Fields) -> Outcome<Group> {
 /// function, and what R needs for the rest.
 pub fn indices(request: &Fields, job: &Job) -> Outcome {
     let (problem, family) = (Problem::<Factor>::new(request)?, request.list("family")?);
+    let trace = request.optional("trace", Fields::numbers)?.map(|trace| trace[0]);
+    let group = |own| group(own, trace.map(|_| job));
     let comparison = Comparison {
         model: &problem.spec.settings,
         values: request.numbers("values")?,
-        likelihood: likelihood(request, trace(request)?.unwrap_or(f64::NAN))?,
+        likelihood: likelihood(request, trace.unwrap_or(f64::NAN))?,
         groups: request.lists("groups")?.into_iter().map(group).collect::<Outcome<_>>()?,
     };
     let has_rows = family.flag("has_rows")?;

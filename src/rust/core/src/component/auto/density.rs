@@ -1,10 +1,10 @@
 //! A pass over a block: each class's log-density, and then the sums that are its gradient.
 
-use super::rows::{CELL_LENGTH, Lens, PULL_LENGTH, lanes};
+use super::rows::{CELL_LENGTH, Lens, PULL_LENGTH};
 use super::shape::MOST_TAILS;
 use super::{Auto, Workspace};
 use crate::latent::{Cell, Pull, Segment};
-use crate::simd::{self, Table, Tile, add, div, math, max, mul, mul_add, splat, sub};
+use crate::simd::{self, Buffer, Tile, add, div, lanes, math, max, mul, mul_add, splat, sub};
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use pulp::Simd;
 use std::ops::Range;
@@ -13,22 +13,6 @@ use std::ops::Range;
 const SLOPES_PER_LOGARITHM: usize = 8;
 /// A tile adds nothing to a class in which its rows have less weight than this.
 const NEGLIGIBLE: f64 = 1e-18;
-
-/// Space for a number of tiles that is known only once the shape is.
-#[derive(Default)]
-struct Buffer(Option<Table>, usize);
-
-impl Buffer {
-    #[inline(always)]
-    fn tiles<S: Simd>(&mut self, count: usize) -> &mut [Tile<S>] {
-        let length = count * 2 * S::F64_LANES;
-        if self.1 < length {
-            *self = Self(None, length);
-        }
-        let table = self.0.get_or_insert_with(|| Table::zeros(length, 1, 1));
-        simd::tiles_mut::<S>(table.first_rows_mut(length))
-    }
-}
 
 #[derive(Default)]
 pub struct Scratch {

@@ -109,8 +109,7 @@ impl Factors {
         let roots: Vec<f64> = (0..dim).map(|j| (share / precision.at(j, j)).sqrt()).collect();
         let entry = |at: usize| covariance.values()[at] / (roots[at / dim] * roots[at % dim]);
         let scaled: Vec<f64> = (0..dim * dim).map(entry).collect();
-        let (mut axes, mut values) = (eigen::identity(dim), vec![0.0; dim]);
-        eigen::decompose(&scaled, &mut axes, &mut values, &mut vec![0.0; 2 * dim * dim]);
+        let (axes, values) = eigen::decompose(dim, &scaled);
         let noise = values[count..].iter().sum::<f64>() / (dim - count) as f64;
         let mut own = vec![0.0; self.length()];
         for j in 0..dim {

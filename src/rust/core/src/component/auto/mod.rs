@@ -39,6 +39,10 @@ const LEAST_LOGIT: f64 = -25.0;
 /// Start values come from about this many rows, drawn in to so many standard deviations.
 const START_ROWS: usize = 1000;
 const FARTHEST_START: f64 = 5.0;
+/// About a third of a megabyte.
+const CACHED_VALUES: usize = 40_000;
+/// For each row and variable, in pairs of multiply-adds.
+const WORK_PER_WARP: usize = 60;
 
 /// How a column is modelled.
 #[derive(Clone)]
@@ -332,6 +336,11 @@ impl Component for Auto {
         class_count * self.class_sum_count() + self.shape_sum_ends[self.layout.dim]
     }
 
+    /// For a class with one tail, as most have.
+    fn row_work(&self, class_count: usize) -> usize {
+        2 * class_count * self.kernel.work() + WORK_PER_WARP * self.layout.dim
+    }
+
     fn prepare(&self, classes: &[Class], _: &[f64], work: &mut Workspace) -> Result<f64, Collapse> {
         self.prepare_shape(&classes[0].shape, work);
         work.log_probabilities.clear();
@@ -361,6 +370,11 @@ impl Component for Auto {
             work.log_probabilities.extend(self.log_probabilities(logits));
         }
         self.check_flatness(classes, &work.precisions).map(|()| 0.0)
+    }
+
+    fn rows_at_once(&self, work: &Workspace) -> usize {
+        let tape = work.precisions.len() * work.layers.len() * self.kernel.lengths()[0];
+        (CACHED_VALUES / tape).max(1).next_multiple_of(16)
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ use super::{Auto, Class, Workspace};
 use crate::em::Pass;
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
+use std::f64::consts::LN_2;
 
 /// The statistics count each row as if its class and latent values were known, so they understate
 /// gains and overstate losses. These allow for that, in a quick and in a thorough search.
@@ -279,24 +280,32 @@ impl Survey<'_> {
         added.into_iter().chain(dropped).map(try_one).collect()
     }
 
+    /// One pass, with half of every excess that could be added, gives the mean slope towards each.
     fn excess_changes(&mut self) -> Vec<Change> {
         let (own, shape) = (&self.pass.model.component, &self.fitted.classes[0].shape);
-        let mut changes = Vec::new();
+        let (mut dropped, mut added) = (Vec::new(), Vec::new());
         for (j, variable) in own.variables.iter().enumerate() {
             for (kind, end) in EXCESS.into_iter().zip(variable.recording.ends) {
-                let Some(end) = end.filter(|_| kind.suits(&variable.recording)) else { continue };
-                let change = match shape.has(kind, j) {
-                    true => Change::drop(kind, j, 0.0),
-                    false => Change::add(kind, j, (0.1 * end.share).ln(), 0.0),
-                };
-                // A tenth of the pile shows about a third of the gain, and the classes have yet to move.
-                let gain = self.gain_at(&changed(shape, &[change]));
-                changes.push(Change {
-                    gain: if change.cost > 0.0 { 3.0 * gain } else { gain / 3.0 },
-                    ..change
-                });
+                match end.filter(|_| kind.suits(&variable.recording)) {
+                    Some(_) if shape.has(kind, j) => dropped.push(Change::drop(kind, j, 0.0)),
+                    Some(end) => added.push(Change::add(kind, j, (0.1 * end.share).ln(), 0.0)),
+                    None => {}
+                }
             }
         }
-        changes
+        // The classes have yet to move, and a tenth of the pile shows about a third of the gain.
+        dropped.iter_mut().for_each(|one| one.gain = self.gain_at(&changed(shape, &[*one])) / 3.0);
+        let halved = |one: &Change| Change { value: one.value.map(|log| log - LN_2), ..*one };
+        let midway = changed(shape, &Vec::from_iter(added.iter().map(halved)));
+        if added.is_empty() || self.gain_at(&midway) == f64::MIN {
+            return dropped;
+        }
+        let results = self.pass.results();
+        for one in &mut added {
+            let (found, expected) =
+                own.excess_counts(results.sums, results.work, (one.kind, one.index));
+            one.gain = 3.0 * 2.0 * (found - expected);
+        }
+        [dropped, added].concat()
     }
 }

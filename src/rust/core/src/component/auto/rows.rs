@@ -201,11 +201,5 @@ impl Column {
     }
 }
 
-/// The lanes of a [`Cell`] or a [`Pull`], field after field.
-#[inline(always)]
-pub fn lanes<T: bytemuck::Pod>(fields: &mut T) -> &mut [f64] {
-    bytemuck::cast_slice_mut(std::slice::from_mut(fields))
-}
-
 pub const CELL_LENGTH: usize = size_of::<Cell<f64>>() / size_of::<f64>();
 pub const PULL_LENGTH: usize = size_of::<Pull<f64>>() / size_of::<f64>();

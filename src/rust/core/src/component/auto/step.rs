@@ -64,19 +64,22 @@ impl Auto {
         out: &Gradient,
         term: super::Term,
     ) -> (f64, f64) {
-        match EXCESS.iter().position(|&kind| kind == term.kind) {
-            Some(end) => {
-                let (own, odds) = (
-                    self.variable_sums(sums, out.classes.len(), term.index),
-                    work.excess[term.index],
-                );
-                (own[end], own[2] * odds[end] / (1.0 + odds[0] + odds[1]))
-            }
-            None => {
-                let total: f64 = out.layers.iter().map(|layer| layer.0).sum();
-                (out.layers[1 + term.index].0, total * work.layers[1 + term.index].0)
-            }
+        if EXCESS.contains(&term.kind) {
+            return self.excess_counts(sums, work, (term.kind, term.index));
         }
+        let total: f64 = out.layers.iter().map(|layer| layer.0).sum();
+        (out.layers[1 + term.index].0, total * work.layers[1 + term.index].0)
+    }
+
+    pub(super) fn excess_counts(
+        &self,
+        sums: &[f64],
+        work: &Workspace,
+        (kind, j): (Kind, usize),
+    ) -> (f64, f64) {
+        let (own, odds) = (self.variable_sums(sums, work.precisions.len(), j), work.excess[j]);
+        let end = usize::from(kind == Kind::CeilingExcess);
+        (own[end], own[2] * odds[end] / (1.0 + odds[0] + odds[1]))
     }
 
     /// The shape's part of the packed gradient is all in the first class.

@@ -54,8 +54,7 @@ impl<'a> Bounds<'a> {
         block.entries.iter().for_each(|entry| margin.set(entry.1, entry.2, scaled(entry)));
         (0..dim).for_each(|j| margin.set(j, j, margin.at(j, j) - least));
         margin.clone().invert().err()?;
-        let (mut axes, mut values) = (eigen::identity(dim), vec![0.0; dim]);
-        eigen::decompose(margin.values(), &mut axes, &mut values, &mut vec![0.0; 2 * dim * dim]);
+        let (mut axes, values) = eigen::decompose(dim, margin.values());
         Some((values[dim - 1] + least, axes.split_off((dim - 1) * dim)))
     }
 

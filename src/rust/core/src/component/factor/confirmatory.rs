@@ -13,11 +13,13 @@ use crate::data::Data;
 use crate::em::{Climber, Control, Fit, Pass, SAME_MAXIMUM};
 use crate::model::{Mixture, Model};
 use crate::monitor::Monitor;
+use crate::policy::{self, History};
 use crate::random::Stream;
 use crate::spec::OwnFit;
 
-/// The most starts: for a model that fits, and for one that does not, whose maxima are many.
-const MOST_STARTS: [usize; 2] = [8, 24];
+/// The unseen maxima that the policy assumes: for a model that fits, and for one that does not. It
+/// then stops after 8 starts, and after 24.
+const DOUBT: [f64; 2] = [0.17, 1.25];
 /// A fit is poor if a residual correlation is above this many times `1 / sqrt(n)`, and above this
 /// share of the highest correlation.
 const POOR: [f64; 2] = [3.0, 0.35];
@@ -86,29 +88,34 @@ impl Factor {
         let (samples, mut stepper) =
             (Samples { moments: &moments, sizes: &sizes }, self.stepper(sizes.len(), loss));
         let (mut ascents, mut tried) = (Vec::<Ascent>::new(), 0);
-        let mut is_poor = false;
-        while tried < starts.unwrap_or(MOST_STARTS[usize::from(is_poor)]) && !monitor.is_cancelled()
-        {
+        loop {
             let (free, weakest) = self.guess(tried, samples);
             ascents.extend(climb_from(&mut stepper, free, samples, most_iterations));
             ascents.sort_by(|a, b| b.objective.total_cmp(&a.objective));
             tried += 1;
-            is_poor = ascents.first().is_none_or(|best| self.is_poor(best));
-            let is_sure = match ascents.as_slice() {
-                _ if is_poor => false,
-                [only] if tried == 1 => {
-                    only.converged
-                        && weakest > WEAK
-                        && self.thin_nodes(&only.free, sizes.len(), 2.0 * FLOOR).is_empty()
-                }
-                [best, second, ..] => self.are_same(best, second),
-                _ => false,
-            };
-            if is_sure && starts.is_none() {
-                break;
+            let history = || [self.history(&ascents, tried, weakest)];
+            let goes_on = || policy::next_round(&history(), 0.0, f64::INFINITY)[0] > 0;
+            if monitor.is_cancelled() || !starts.map_or_else(goes_on, |starts| tried < starts) {
+                return (ascents, tried);
             }
         }
-        (ascents, tried)
+    }
+
+    /// A climb of the moments is as good as a race. A first that is regular and fits leaves no doubt,
+    /// nor does a good fit that two have reached.
+    fn history(&self, ascents: &[Ascent], tried: usize, weakest: f64) -> History {
+        let is_poor = ascents.first().is_none_or(|best| self.is_poor(best));
+        let is_sure = match ascents {
+            _ if is_poor => false,
+            [only] if tried == 1 => {
+                let thin = self.thin_nodes(&only.free, self.sizes.len(), 2.0 * FLOOR);
+                only.converged && weakest > WEAK && thin.is_empty()
+            }
+            [best, second, ..] => self.are_same(best, second),
+            _ => false,
+        };
+        let doubt = if is_sure { 0.0 } else { DOUBT[usize::from(is_poor)] };
+        History { arrivals: tried, idle: tried, doubt, cost: 1.0, ..History::default() }
     }
 
     /// Whether a quite different solution could be better. So could one on the other side of a

@@ -60,27 +60,6 @@ pub fn unseen_pairs(columns: &[&[f64]]) -> Vec<(usize, usize)> {
     (0..columns.len()).flat_map(|i| (0..i).map(move |j| (i, j))).filter(is_unseen).collect()
 }
 
-/// [`Likelihood::trace`] for complete, independent rows, where it is a function of their
-/// Mahalanobis distances: of each variable by itself if the covariance is stored as a diagonal.
-pub fn normal_trace(moments: &Normal, columns: &[&[f64]], weights: Option<&[f64]>) -> f64 {
-    let (mut precision, mut gaps) = (moments.covariance.clone(), Vec::new());
-    if precision.invert().is_err() {
-        return f64::NAN;
-    }
-    let (mut sum, mut total) = (0.0, 0.0);
-    for row in 0..columns[0].len() {
-        gaps.splice(.., columns.iter().zip(&moments.mean).map(|(column, mean)| column[row] - mean));
-        let fourth_power = match precision.is_diagonal() {
-            true => gaps.iter().zip(precision.values()).map(|(x, p)| (p * x * x).powi(2)).sum(),
-            false => precision.quadratic(&gaps).powi(2),
-        };
-        let weight = weights.map_or(1.0, |weights| weights[row]);
-        sum += weight * fourth_power;
-        total += weight;
-    }
-    (sum / total + columns.len() as f64) / 2.0
-}
-
 /// Unlike `f64::max`, this keeps NaN.
 fn at_least(value: f64, least: f64) -> f64 {
     if value < least { least } else { value }

@@ -29,11 +29,7 @@ fn observed_part(
     weighted: &Weighted,
     missing: &[usize],
 ) -> (Mat<f64>, Vec<f64>) {
-    let mut precision = weighted.precision.clone();
-    for &j in missing {
-        let row = precision.row(j).to_vec();
-        precision.add_outer(-row[j].recip(), &row);
-    }
+    let precision = weighted.precision.without(missing);
     let basis = &weighted.shape.basis;
     let pulls = precision.view() * basis;
     let trace = |dyad: &Dyad| dot(basis.col_as_slice(dyad.a), pulls.col_as_slice(dyad.b));

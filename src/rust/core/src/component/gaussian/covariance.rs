@@ -7,8 +7,7 @@
 use super::Normal;
 use super::structure::{Freedom, Structure};
 use crate::component::Collapse;
-use crate::linalg::eigen::{self, Rotation};
-use crate::linalg::{Symmetric, congruence};
+use crate::linalg::{Stack, Symmetric, eigen};
 
 /// Inner iterations stop at this gain per row, or at [`ENOUGH`] of the first one's gain: the
 /// outer iteration starts the next M-step where this one ended.
@@ -24,12 +23,15 @@ pub struct CovarianceFitter {
     shape: Symmetric,
     inverse: Symmetric,
     volumes: Vec<f64>,
-    scratch: Vec<f64>,
+    stack: Stack,
+    /// `[class][rank]`: the stack's axes by falling variance, or as they come if they are common.
+    ranks: Vec<usize>,
 }
 
 impl CovarianceFitter {
     pub fn new(structure: Structure, dim: usize, class_count: usize) -> Self {
         let blank = Symmetric::zeros(dim, structure.is_diagonal() || structure.has_axes());
+        let axis_count = if structure.has_axes() { dim } else { 0 };
         Self {
             structure,
             dim,
@@ -37,7 +39,8 @@ impl CovarianceFitter {
             shape: blank.clone(),
             inverse: blank,
             volumes: vec![1.0; class_count],
-            scratch: vec![0.0; if structure.has_axes() { 2 * dim * dim } else { 0 }],
+            stack: Stack::new(axis_count, class_count),
+            ranks: (0..class_count).flat_map(|_| 0..axis_count).collect(),
         }
     }
 
@@ -54,21 +57,47 @@ impl CovarianceFitter {
             return fitted;
         }
         if self.structure.orientation == Freedom::Varying {
-            for (class, spread) in classes.iter_mut().zip(&mut self.spreads) {
-                if class.axes.is_empty() {
-                    class.axes = eigen::identity(self.dim);
-                }
-                let sample = class.covariance.values();
-                eigen::decompose(sample, &mut class.axes, spread.values_mut(), &mut self.scratch);
-            }
+            self.find_own_axes(classes);
             self.fit_volume_and_shape(sizes)?;
         } else {
             self.fit_common_axes(classes, sizes)?;
         }
-        for (class, spread) in classes.iter_mut().zip(&self.spreads) {
-            eigen::compose(&class.axes, spread.values(), class.covariance.values_mut());
+        let Self { dim, stack, ranks, spreads, .. } = self;
+        for (k, (ranks, spread)) in ranks.chunks_exact(*dim).zip(spreads).enumerate() {
+            ranks
+                .iter()
+                .zip(spread.values())
+                .for_each(|(&at, &own)| stack.set_diagonal(k, at, own));
+        }
+        stack.compose();
+        for (k, (class, ranks)) in classes.iter_mut().zip(ranks.chunks_exact(*dim)).enumerate() {
+            stack.read_matrix(k, class.covariance.values_mut());
+            class.axes.resize(*dim * *dim, 0.0);
+            let axes = class.axes.chunks_exact_mut(*dim).zip(ranks);
+            axes.for_each(|(axis, &at)| stack.read_axis(k, at, axis));
         }
         Ok(())
+    }
+
+    /// Each class's principal axes, and its variances along them.
+    fn find_own_axes(&mut self, classes: &mut [Normal]) {
+        let Self { dim, stack, ranks, spreads, .. } = self;
+        if !stack.is_fast() {
+            for (k, (class, spread)) in classes.iter().zip(spreads).enumerate() {
+                let (axes, variances) = eigen::decompose(*dim, class.covariance.values());
+                stack.set_axes(k, &axes);
+                spread.values_mut().copy_from_slice(&variances);
+            }
+            return;
+        }
+        stack.load(classes.iter().map(|class| (class.covariance.values(), &class.axes[..])));
+        stack.diagonalize(classes.iter().all(|class| !class.axes.is_empty()));
+        for (k, (ranks, spread)) in ranks.chunks_exact_mut(*dim).zip(spreads).enumerate() {
+            let variance = |axis: usize| stack.along_axis(k, axis);
+            ranks.iter_mut().enumerate().for_each(|(axis, rank)| *rank = axis);
+            ranks.sort_by(|&a, &b| variance(b).total_cmp(&variance(a)));
+            spread.values_mut().iter_mut().zip(ranks).for_each(|(out, at)| *out = variance(*at));
+        }
     }
 
     fn swap_spreads(&mut self, classes: &mut [Normal]) {
@@ -149,87 +178,40 @@ impl CovarianceFitter {
     }
 
     /// Common axes with varying shapes: by turns, the variances along the axes and a sweep of
-    /// the best rotation of each pair of axes (after Flury & Gautschi 1986).
+    /// the best rotation of each pair of axes.
     fn fit_common_axes(&mut self, classes: &mut [Normal], sizes: &[f64]) -> Result<(), Collapse> {
-        let dim = self.dim;
-        let mut axes = self.starting_axes(classes, sizes);
-        for class in classes.iter_mut() {
-            let (turned, scratch) = self.scratch.split_at_mut(dim * dim);
-            congruence(dim, &axes, class.covariance.values(), turned, scratch);
-            class.covariance.values_mut().copy_from_slice(turned);
+        // All classes carry the axes of the last M-step, unless they are a start.
+        if classes[0].axes.is_empty() || classes.iter().any(|own| own.axes != classes[0].axes) {
+            let pooled = super::pooled_covariance(classes, sizes);
+            classes[0].axes = eigen::decompose(self.dim, pooled.values()).0;
         }
+        self.stack.load(classes.iter().map(|own| (own.covariance.values(), &classes[0].axes[..])));
         let mut wanted_gain = NEGLIGIBLE * sizes.iter().sum::<f64>();
-        self.fit_along_axes(classes, sizes)?;
+        self.fit_along_axes(sizes)?;
         let mut gain: f64 = 0.0;
         for _ in 0..MOST_INNER_ITERATIONS {
-            let least_gain = wanted_gain.max(gain) / (dim * dim) as f64;
-            gain = self.turn_axes(classes, sizes, &mut axes, least_gain);
-            self.fit_along_axes(classes, sizes)?;
+            for (k, (spread, size)) in self.spreads.iter().zip(sizes).enumerate() {
+                let weights = spread.values().iter().map(|variance| size / variance).enumerate();
+                weights.for_each(|(axis, weight)| self.stack.set_diagonal(k, axis, weight));
+            }
+            gain = self.stack.turn_together(wanted_gain.max(gain) / (self.dim * self.dim) as f64);
+            self.fit_along_axes(sizes)?;
             wanted_gain = wanted_gain.max(ENOUGH * gain);
             if gain <= wanted_gain {
                 break;
             }
         }
-        classes[1..].iter_mut().for_each(|class| class.axes.clone_from(&axes));
-        classes[0].axes = axes;
         Ok(())
     }
 
-    /// The axes that all classes carry from the last M-step, or else the pooled principal axes.
-    fn starting_axes(&mut self, classes: &mut [Normal], sizes: &[f64]) -> Vec<f64> {
-        if !classes[0].axes.is_empty() && classes.iter().all(|c| c.axes == classes[0].axes) {
-            return std::mem::take(&mut classes[0].axes);
-        }
-        let pooled = super::pooled_covariance(classes, sizes);
-        let mut axes = eigen::identity(self.dim);
-        eigen::decompose(pooled.values(), &mut axes, self.shape.values_mut(), &mut self.scratch);
-        axes
-    }
-
-    fn fit_along_axes(&mut self, turned: &[Normal], sizes: &[f64]) -> Result<(), Collapse> {
-        for (class, spread) in turned.iter().zip(&mut self.spreads) {
-            spread.assign(&class.covariance);
-            if let Some(axis) = spread.values().iter().position(|&v| v.is_nan() || v <= 0.0) {
-                return Err(Collapse::Singular(axis));
+    fn fit_along_axes(&mut self, sizes: &[f64]) -> Result<(), Collapse> {
+        for (k, spread) in self.spreads.iter_mut().enumerate() {
+            for (axis, variance) in spread.values_mut().iter_mut().enumerate() {
+                let found = Some(self.stack.along_axis(k, axis)).filter(|&found| found > 0.0);
+                *variance = found.ok_or(Collapse::Singular(axis))?;
             }
         }
         self.fit_volume_and_shape(sizes)
-    }
-
-    /// One sweep at fixed variances; returns the fall in the objective. Most of it comes from a few
-    /// pairs, so those that offer less than `least_gain` are passed over.
-    fn turn_axes(
-        &mut self,
-        turned: &mut [Normal],
-        sizes: &[f64],
-        axes: &mut [f64],
-        least_gain: f64,
-    ) -> f64 {
-        let dim = self.dim;
-        let mut gain = 0.0;
-        for q in 1..dim {
-            for p in 0..q {
-                // A turn changes the objective as it changes entry (p, p) of this combination.
-                let (mut off, mut gap) = (0.0, 0.0);
-                for ((class, spread), size) in turned.iter().zip(&self.spreads).zip(sizes) {
-                    let (sample, variances) = (class.covariance.values(), spread.values());
-                    let weight =
-                        size * (variances[q] - variances[p]) / (variances[p] * variances[q]);
-                    off += weight * sample[p * dim + q];
-                    gap += weight * (sample[q * dim + q] - sample[p * dim + p]);
-                }
-                // Clearing `off` lowers that entry if it is the smaller one.
-                if gap > 0.0 && off * off > least_gain * (gap + least_gain) {
-                    gain += 2.0 * off * off / (gap + (gap * gap + 4.0 * off * off).sqrt());
-                    let rotation = Rotation::clearing(p, q, off, gap);
-                    rotation.turn_axes(dim, axes);
-                    for class in turned.iter_mut() {
-                        rotation.turn_matrix(dim, class.covariance.values_mut());
-                    }
-                }
-            }
-        }
-        gain
     }
 }
 

@@ -8,19 +8,19 @@
 //!   far from the centre that raw second moments would cancel.
 
 use super::intervals::Evidence;
-use super::missing::Marginals;
+use super::missing::{Group, write_absences};
 use super::{Gaussian, Normal, Scratch};
 use crate::component::{Collapse, Shares};
-use crate::data::{Block, Data};
+use crate::data::Block;
 use crate::linalg::{Symmetric, add_scaled, dot};
 use crate::simd::terms::{Classes, Terms};
-use crate::simd::{self, Table, Tile};
-use pulp::{Simd, WithSimd};
+use crate::simd::{self, Table, Tile, apart};
+use pulp::Simd;
 use std::f64::consts::TAU;
 
 /// Beyond this squared distance from the centre, in a class's own units, cancellation would
 /// leave fewer than eleven digits.
-const FARTHEST: f64 = 1e5;
+pub const FARTHEST: f64 = 1e5;
 
 /// A class's density in the form that a pass needs.
 pub struct Prepared {
@@ -48,6 +48,8 @@ pub struct Densities {
     coefficients: Vec<f64>,
     /// One more such row.
     spare: Vec<f64>,
+    /// `[class][variable]`: what a gap adds to the polynomial of a class without covariances.
+    absences: Vec<f64>,
     /// For rounded scores, which take the place of the polynomials.
     pub evidence: Vec<Evidence>,
 }
@@ -67,6 +69,7 @@ impl Densities {
             width,
             coefficients: vec![0.0; class_count * model.stride()],
             spare: vec![0.0; model.stride()],
+            absences: Vec::new(),
             evidence: Vec::new(),
         }
     }
@@ -91,6 +94,9 @@ impl Densities {
         let stride = model.stride();
         for (class, row) in self.classes.iter().zip(self.coefficients.chunks_exact_mut(stride)) {
             class.write_polynomial(&model.terms, self.way == Way::Shifted, row);
+        }
+        if model.has_missing && model.overall.covariance.is_diagonal() {
+            write_absences(&self.coefficients, model.dim(), &mut self.absences);
         }
         self.active.clear();
         self.active.extend(0..self.classes.len());
@@ -150,9 +156,11 @@ impl Densities {
         if self.is_linear(model) { &model.linear_terms } else { &model.terms }
     }
 
-    /// The active classes in groups that see the same values: all at once, or one by one.
-    fn groups(&self) -> impl Iterator<Item = Classes<'_>> {
-        let size = if self.way == Way::Shifted { 1 } else { self.classes.len() };
+    /// The active classes in groups that a kernel can take together: all at once, or one by one.
+    fn groups(&self, model: &Gaussian, block: &Block) -> impl Iterator<Item = Classes<'_>> {
+        let fill_alike = model.structure.is_shared() || model.structure.is_diagonal();
+        let are_apart = self.way == Way::Shifted || (block.gaps.is_some() && !fill_alike);
+        let size = if are_apart { 1 } else { self.classes.len() };
         self.active.chunks(size).map(|chosen| Classes { chosen, width: self.width })
     }
 
@@ -173,22 +181,11 @@ impl Densities {
         for ((shifted, &value), &offset) in scratch.iter_mut().zip(values).zip(offsets) {
             *shifted = simd::sub(simd, value, simd::splat(simd, offset));
         }
-        scratch
-    }
-
-    /// The classes' polynomials in the variables that are not missing.
-    #[inline(always)]
-    pub fn polynomials<'a>(
-        &'a self,
-        model: &Gaussian,
-        missing: &[usize],
-        marginals: &'a mut Marginals,
-    ) -> &'a [f64] {
-        if missing.is_empty() {
-            return &self.coefficients;
+        let marks = block.gaps.map_or(&[][..], |gaps| gaps.marks.rows(0..block.padded_rows));
+        for (shifted, &mark) in scratch.iter_mut().zip(simd::tiles::<S>(marks)) {
+            *shifted = simd::sub(simd, *shifted, simd::mul(simd, *shifted, mark));
         }
-        marginals.integrate_out(model.dim(), missing, &self.coefficients);
-        &marginals.coefficients
+        scratch
     }
 
     #[inline(always)]
@@ -209,11 +206,24 @@ impl Densities {
                 bytemuck::cast_slice_mut(out),
             );
         }
-        let coefficients =
-            (self.polynomials(model, block.missing, &mut scratch.marginals), model.stride());
-        for group in self.groups() {
-            let values = self.values(simd, group, block, &mut scratch.shifted);
-            self.terms(model).evaluate(simd, group, values, coefficients, out);
+        let coefficients = &self.coefficients[..];
+        for classes in self.groups(model, block) {
+            let values = self.values(simd, classes, block, &mut scratch.shifted);
+            let gapped =
+                block.gaps.map(|gaps| Group { model, classes, values, gaps, coefficients });
+            if let Some(gapped) = gapped.filter(|_| self.absences.is_empty()) {
+                let precision = &self.classes[classes.chosen[0]].precision;
+                apart(
+                    simd,
+                    #[inline(always)]
+                    || gapped.evaluate(simd, precision, &mut scratch.fillings, out),
+                );
+                continue;
+            }
+            self.terms(model).evaluate(simd, classes, values, (coefficients, model.stride()), out);
+            if let Some(gapped) = gapped {
+                gapped.add_absences(simd, &self.absences, out);
+            }
         }
         if let Way::Relative { reference } = self.way {
             for tile in out.chunks_exact_mut(self.width) {
@@ -237,26 +247,29 @@ impl Densities {
             let share = |row, k| shares[simd::position(2 * S::F64_LANES, self.width, row, k)];
             return intervals.accumulate(block, &self.evidence, share, sums);
         }
-        let observed =
-            if block.missing.is_empty() { &mut *sums } else { &mut scratch.marginals.sums };
-        for group in self.groups() {
-            let values = self.values(simd, group, block, &mut scratch.shifted);
+        let (coefficients, fillings) = (&self.coefficients[..], &mut scratch.fillings);
+        for classes in self.groups(model, block) {
+            let values = self.values(simd, classes, block, &mut scratch.shifted);
+            let gapped =
+                block.gaps.map(|gaps| Group { model, classes, values, gaps, coefficients });
+            if let Some(gapped) = gapped.filter(|_| self.absences.is_empty()) {
+                apart(
+                    simd,
+                    #[inline(always)]
+                    || gapped.accumulate(simd, shares.tiles, fillings, sums),
+                );
+                continue;
+            }
             self.terms(model).accumulate(
                 simd,
-                group,
+                classes,
                 values,
                 shares.tiles,
-                (observed, model.stride()),
+                (sums, model.stride()),
             );
-        }
-        if !block.missing.is_empty() {
-            scratch.marginals.fill_in(
-                model.dim(),
-                block.missing,
-                &self.coefficients,
-                shares.sizes,
-                sums,
-            );
+            if let Some(gapped) = gapped {
+                gapped.add_absent_sums(simd, shares.tiles, fillings, sums);
+            }
         }
     }
 
@@ -304,39 +317,8 @@ impl Prepared {
         } else {
             self.precision.multiply(&self.offset, linear);
         }
-        for (coefficient, &(i, j)) in rest.iter_mut().zip(&terms.products) {
-            *coefficient = self.precision.at(i, j) * if i == j { -0.5 } else { -1.0 };
-        }
+        self.precision.write_lower((-0.5, 2.0), rest);
         let normalizer = terms.columns as f64 * TAU.ln() + self.log_determinant;
         rest[terms.products.len()] = -0.5 * (normalizer + dot(linear, &self.offset));
     }
-}
-
-/// The weighted sum of each term over all rows, then the sum of the weights.
-pub fn totals(terms: &Terms, data: &Data) -> Vec<f64> {
-    struct Totals<'a>(&'a Terms, &'a Data);
-    impl WithSimd for Totals<'_> {
-        type Output = Vec<f64>;
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-            let Self(terms, data) = self;
-            let ones = vec![1.0; data.block_rows()];
-            let mut sums = vec![0.0; terms.count()];
-            for index in 0..data.block_count() {
-                let block = data.block(index);
-                let weights = simd::tiles::<S>(block.weights.unwrap_or(&ones));
-                let only = Classes { chosen: &[0], width: 1 };
-                terms.accumulate(
-                    simd,
-                    only,
-                    simd::tiles::<S>(block.values),
-                    weights,
-                    (&mut sums, 0),
-                );
-            }
-            sums.push(data.total_weight());
-            sums
-        }
-    }
-    data.arch().dispatch(Totals(terms, data))
 }

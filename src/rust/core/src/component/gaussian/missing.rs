@@ -1,197 +1,249 @@
-//! Full-information ML for a block of rows that lack the same variables.
+//! Full-information ML for a block of rows with gaps, whose missing values are stored as 0.
 //!
-//! With `z = (y, 1)`, a log-density is `z' Q z`. Eliminating a missing variable from `Q`
-//! integrates it out, and leaves its regression on the rest. Going back through those
-//! regressions turns the sums of the observed terms into the expected sums of all terms.
-//! Both cost O(d^2) for each missing variable, once for the whole block.
+//! A row's log-density is the complete polynomial at its top over the missing variables, plus the
+//! log of its width there. Its expected statistics are those of the row filled in with that top,
+//! plus the covariance that the missing variables keep. Classes that share their covariance share
+//! all the work that grows with the square of the variables.
 
-use crate::linalg::{LogProduct, add_scaled, dot};
-use crate::simd::terms::Terms;
-use std::f64::consts::PI;
+use super::Gaussian;
+use crate::linalg::{Symmetric, add_scaled};
+use crate::simd::gaps::{self, Gaps, entry_count};
+use crate::simd::terms::Classes;
+use crate::simd::{self, Buffer, Tile, add, by_sign, combine, div, mul, mul_add, splat, sub};
+use pulp::Simd;
+use std::f64::consts::TAU;
 
-pub struct Marginals {
-    is_diagonal: bool,
-    /// A row for each class, like those of the complete polynomials.
-    pub coefficients: Vec<f64>,
-    /// The same for the block's sums.
-    pub sums: Vec<f64>,
-    /// For each class, `Q` with the row of each eliminated variable replaced by its regression.
-    forms: Vec<f64>,
-    /// For each class and variable, the variance left by that regression.
-    variances: Vec<f64>,
-    moments: Vec<f64>,
-    row: Vec<f64>,
+/// What lasts from a block's densities to its statistics, and working space.
+#[derive(Default)]
+pub struct Fillings {
+    /// `[class][slot]`: the expected missing values.
+    values: Buffer,
+    /// `[class][entry]`: the factors of their precisions, under the first class of those that share them.
+    factors: Buffer,
+    rows: Buffer,
+    weights: Buffer,
+    spare: Buffer,
+    sums: Vec<f64>,
 }
 
-impl Marginals {
-    pub fn new(terms: &Terms, class_count: usize) -> Self {
-        let is_diagonal = terms.products.len() == terms.columns;
-        let side = if is_diagonal { 0 } else { terms.columns + 1 };
-        Self {
-            is_diagonal,
-            coefficients: vec![0.0; class_count * (terms.count() + 1)],
-            sums: vec![0.0; class_count * (terms.count() + 1)],
-            forms: vec![0.0; class_count * side * side],
-            variances: vec![0.0; class_count * terms.columns],
-            moments: vec![0.0; side * side],
-            row: vec![0.0; side],
+/// Classes that see the same values and, if they have covariances, share them.
+#[derive(Clone, Copy)]
+pub struct Group<'a, S: Simd> {
+    pub model: &'a Gaussian,
+    pub classes: Classes<'a>,
+    pub values: &'a [Tile<S>],
+    pub gaps: &'a Gaps,
+    /// The complete polynomials of all classes.
+    pub coefficients: &'a [f64],
+}
+
+/// Each variable's mean and variance, from the polynomial of a class without covariances.
+fn margins(polynomial: &[f64], dim: usize) -> impl Iterator<Item = (f64, f64)> + '_ {
+    let margin = |(linear, square): (&f64, &f64)| (-0.5 * linear / square, -0.5 / square);
+    polynomial[..dim].iter().zip(&polynomial[dim..]).map(margin)
+}
+
+/// For each class without covariances, what the absence of each variable adds to its polynomial.
+pub fn write_absences(coefficients: &[f64], dim: usize, out: &mut Vec<f64>) {
+    let all = coefficients.chunks_exact(2 * dim + 1).flat_map(|own| margins(own, dim));
+    out.splice(
+        ..,
+        all.map(|(mean, variance)| 0.5 * (mean * mean / variance + (TAU * variance).ln())),
+    );
+}
+
+impl<S: Simd> Group<'_, S> {
+    fn polynomial(&self, k: usize) -> &[f64] {
+        &self.coefficients[k * self.model.stride()..][..self.model.stride()]
+    }
+
+    #[inline(always)]
+    fn marks(&self) -> &[Tile<S>] {
+        simd::tiles::<S>(
+            self.gaps.marks.rows(0..self.values.len() / self.model.dim() * 2 * S::F64_LANES),
+        )
+    }
+
+    /// Without covariances, after the complete polynomials have been written to `out`.
+    #[inline(always)]
+    pub fn add_absences(&self, simd: S, absences: &[f64], out: &mut [Tile<S>]) {
+        let dim = self.model.dim();
+        for (marks, out) in
+            self.marks().chunks_exact(dim).zip(out.chunks_exact_mut(self.classes.width))
+        {
+            for &k in self.classes.chosen {
+                out[k] = add(simd, out[k], combine(simd, &absences[k * dim..][..dim], marks));
+            }
         }
     }
 
-    /// Sets the coefficients to those of the observed variables' log-densities.
+    /// Without covariances, adds what the sums of the stored values lack.
     #[inline(always)]
-    pub fn integrate_out(&mut self, dim: usize, missing: &[usize], complete: &[f64]) {
-        match dim {
-            _ if self.is_diagonal => self.integrate_out_diagonal(dim, missing, complete),
-            // With a constant size, the short loops unroll into vector instructions.
-            2 => self.integrate_out_full(2, missing, complete),
-            3 => self.integrate_out_full(3, missing, complete),
-            4 => self.integrate_out_full(4, missing, complete),
-            5 => self.integrate_out_full(5, missing, complete),
-            6 => self.integrate_out_full(6, missing, complete),
-            7 => self.integrate_out_full(7, missing, complete),
-            _ => self.integrate_out_full(dim, missing, complete),
-        }
-    }
-
-    /// Adds the expected sums of all terms to `out`, and clears the block's sums.
-    #[inline(always)]
-    pub fn fill_in(
-        &mut self,
-        dim: usize,
-        missing: &[usize],
-        complete: &[f64],
-        sizes: &[f64],
-        out: &mut [f64],
+    pub fn add_absent_sums(
+        &self,
+        simd: S,
+        shares: &[Tile<S>],
+        own: &mut Fillings,
+        sums: &mut [f64],
     ) {
-        match dim {
-            _ if self.is_diagonal => self.fill_in_diagonal(dim, missing, complete, sizes),
-            2 => self.fill_in_full(2, missing, sizes),
-            3 => self.fill_in_full(3, missing, sizes),
-            4 => self.fill_in_full(4, missing, sizes),
-            5 => self.fill_in_full(5, missing, sizes),
-            6 => self.fill_in_full(6, missing, sizes),
-            7 => self.fill_in_full(7, missing, sizes),
-            _ => self.fill_in_full(dim, missing, sizes),
-        }
-        add_scaled(out, 1.0, &self.sums);
-        self.sums.fill(0.0);
-    }
-
-    #[inline(always)]
-    fn integrate_out_diagonal(&mut self, dim: usize, missing: &[usize], complete: &[f64]) {
-        self.coefficients.copy_from_slice(complete);
-        for class in self.coefficients.chunks_exact_mut(2 * dim + 1) {
-            let mut volume = LogProduct::default();
-            for &j in missing {
-                let (linear, square) =
-                    (std::mem::take(&mut class[j]), std::mem::take(&mut class[dim + j]));
-                class[2 * dim] -= 0.25 * linear * linear / square;
-                volume.multiply(-PI / square);
-            }
-            class[2 * dim] += 0.5 * volume.ln();
-        }
-    }
-
-    #[inline(always)]
-    fn fill_in_diagonal(&mut self, dim: usize, missing: &[usize], complete: &[f64], sizes: &[f64]) {
-        let classes =
-            self.sums.chunks_exact_mut(2 * dim + 1).zip(complete.chunks_exact(2 * dim + 1));
-        for ((sums, class), size) in classes.zip(sizes) {
-            for &j in missing {
-                let variance = -0.5 / class[dim + j];
-                let mean = class[j] * variance;
-                (sums[j], sums[dim + j]) = (size * mean, size * (mean * mean + variance));
+        let (dim, stride) = (self.model.dim(), self.model.stride());
+        own.sums.splice(.., std::iter::repeat_n(0.0, self.classes.width * dim));
+        self.model.linear_terms.accumulate(
+            simd,
+            self.classes,
+            self.marks(),
+            shares,
+            (&mut own.sums, dim),
+        );
+        for &k in self.classes.chosen {
+            for (j, (mean, variance)) in margins(self.polynomial(k), dim).enumerate() {
+                sums[k * stride + j] += own.sums[k * dim + j] * mean;
+                sums[k * stride + dim + j] += own.sums[k * dim + j] * (mean * mean + variance);
             }
         }
     }
 
     #[inline(always)]
-    fn integrate_out_full(&mut self, dim: usize, missing: &[usize], complete: &[f64]) {
-        let (side, stride) = (dim + 1, (dim + 1) * (dim + 2) / 2);
-        let pivot_row = &mut self.row[..side];
-        for (k, form) in self.forms.chunks_exact_mut(side * side).enumerate() {
-            spread(dim, &complete[k * stride..][..stride], 0.5, form);
-            let mut volume = LogProduct::default();
-            for (done, &j) in missing.iter().enumerate() {
-                let reciprocal = form[j * side + j].recip();
-                self.variances[k * dim + j] = -0.5 * reciprocal;
-                volume.multiply(-PI * reciprocal);
-                for (slope, value) in pivot_row.iter_mut().zip(&form[j * side..][..side]) {
-                    *slope = -reciprocal * value;
+    pub fn evaluate(
+        &self,
+        simd: S,
+        precision: &Symmetric,
+        own: &mut Fillings,
+        out: &mut [Tile<S>],
+    ) {
+        let (Self { classes: Classes { chosen, width }, gaps, .. }, dim) =
+            (*self, self.model.dim());
+        let filled = own.values.tiles::<S>(width * gaps.slot_count);
+        let factors = own.factors.tiles::<S>(width * gaps.entry_count);
+        let factors = &mut factors[chosen[0] * gaps.entry_count..];
+        let (pulls, slopes) = own.spare.tiles::<S>(2 * dim).split_at_mut(dim);
+        let (half, mut log_width) = (splat(simd, 0.5), splat(simd, 0.0));
+        for (at, (values, out)) in
+            self.values.chunks_exact(dim).zip(out.chunks_exact_mut(width)).enumerate()
+        {
+            let tile = gaps.tile(simd, at);
+            let factors = &mut factors[tile.entries.clone()];
+            if !tile.is_like_last {
+                let log_determinant = tile.factorize(precision, factors, slopes);
+                log_width = mul_add(simd, tile.counts(), splat(simd, TAU.ln()), log_determinant);
+            }
+            simd::combine_rows(simd, precision.values(), values, pulls);
+            let shared = sub(simd, log_width, simd::dot(simd, values, pulls));
+            for &k in chosen {
+                let polynomial = self.polynomial(k);
+                for ((slope, &pull), &linear) in slopes.iter_mut().zip(&*pulls).zip(polynomial) {
+                    *slope = sub(simd, splat(simd, linear), pull);
                 }
-                let mut eliminated = missing[..=done].iter().peekable();
-                for (i, row) in form.chunks_exact_mut(side).enumerate() {
-                    if eliminated.next_if_eq(&&i).is_none() {
-                        add_scaled(row, row[j], pivot_row);
-                        row[j] = 0.0;
+                let filled = &mut filled[k * gaps.slot_count..][tile.slots.clone()];
+                tile.gather(slopes, filled);
+                let rise = gaps::solve(simd, factors, filled);
+                let constant = splat(simd, polynomial[polynomial.len() - 1]);
+                let own = add(simd, constant, combine(simd, polynomial, values));
+                out[k] = mul_add(simd, half, add(simd, shared, rise), own);
+            }
+        }
+    }
+
+    /// Each row is filled in with the classes' mean filling. The first class gets all the products.
+    #[inline(always)]
+    pub fn accumulate(&self, simd: S, shares: &[Tile<S>], own: &mut Fillings, sums: &mut [f64]) {
+        let Self { model, classes: Classes { chosen, width }, gaps, .. } = *self;
+        let (dim, stride, zero) = (model.dim(), model.stride(), splat(simd, 0.0));
+        let filled = own.values.tiles::<S>(width * gaps.slot_count);
+        let factors =
+            &own.factors.tiles::<S>(width * gaps.entry_count)[chosen[0] * gaps.entry_count..];
+        let (rows, weights) =
+            (own.rows.tiles::<S>(self.values.len()), own.weights.tiles::<S>(shares.len() / width));
+        let spare =
+            own.spare.tiles::<S>((2 + chosen.len()) * dim + 2 * entry_count(gaps.most_slots));
+        let (mean, spare) = spare.split_at_mut(dim);
+        let (weighted, spare) = spare.split_at_mut(dim);
+        let (excesses, spare) = spare.split_at_mut(chosen.len() * dim);
+        let ((left, spare), mut run_weight) =
+            (spare.split_at_mut(entry_count(gaps.most_slots)), zero);
+        rows.copy_from_slice(self.values);
+        excesses.fill(zero);
+        for (at, (shares, rows)) in
+            shares.chunks_exact(width).zip(rows.chunks_exact_mut(dim)).enumerate()
+        {
+            let tile = gaps.tile(simd, at);
+            let (mean, left) = (
+                &mut mean[..tile.slots.len()],
+                &mut left[..if chosen.len() > 1 { tile.entries.len() } else { 0 }],
+            );
+            let of_class = |k: usize| &filled[k * gaps.slot_count..][tile.slots.clone()];
+            weights[at] = mean_filling(simd, (chosen, shares), of_class, mean);
+            tile.scatter(mean, rows);
+            if !tile.is_like_last {
+                run_weight = zero;
+                left.fill(zero);
+            }
+            run_weight = add(simd, run_weight, weights[at]);
+            for (&k, excesses) in
+                chosen.iter().zip(excesses.chunks_exact_mut(dim)).filter(|_| chosen.len() > 1)
+            {
+                for (a, (&own, &mean)) in of_class(k).iter().zip(&*mean).enumerate() {
+                    let excess = sub(simd, own, mean);
+                    weighted[a] = mul(simd, shares[k], excess);
+                    for (left, &other) in left[entry_count(a)..][..=a].iter_mut().zip(&*weighted) {
+                        *left = mul_add(simd, excess, other, *left);
                     }
                 }
-                form[j * side..][..side].copy_from_slice(pivot_row);
-                form[j * side + j] = 0.0;
+                tile.scatter(&weighted[..mean.len()], excesses);
             }
-            let coefficients = &mut self.coefficients[k * stride..][..stride];
-            // Below the diagonal, the columns of missing variables are now zero; their rows are not.
-            let mut absent = missing.iter().peekable();
-            collect(dim, form, 2.0, |i| absent.next_if_eq(&&i).is_none(), coefficients);
-            coefficients[stride - 1] += 0.5 * volume.ln();
+            let weighted_factor = (&factors[tile.entries.clone()], run_weight);
+            tile.add_covariances(
+                weighted_factor,
+                left,
+                spare,
+                &mut sums[chosen[0] * stride + dim..],
+            );
         }
-    }
-
-    #[inline(always)]
-    fn fill_in_full(&mut self, dim: usize, missing: &[usize], sizes: &[f64]) {
-        let (side, stride) = (dim + 1, (dim + 1) * (dim + 2) / 2);
-        let (moments, filled) = (&mut self.moments[..side * side], &mut self.row[..side]);
-        for (k, (sums, &size)) in self.sums.chunks_exact_mut(stride).zip(sizes).enumerate() {
-            sums[stride - 1] = size;
-            spread(dim, sums, 1.0, moments);
-            for &j in missing.iter().rev() {
-                let slopes = &self.forms[(k * side + j) * side..][..side];
-                filled.fill(0.0);
-                for (&slope, row) in slopes.iter().zip(moments.chunks_exact(side)) {
-                    add_scaled(filled, slope, row);
-                }
-                filled[j] = dot(slopes, filled) + size * self.variances[k * dim + j];
-                for (i, &moment) in filled.iter().enumerate() {
-                    (moments[i * side + j], moments[j * side + i]) = (moment, moment);
-                }
+        if let [k] = *chosen {
+            return model.terms.accumulate(
+                simd,
+                Classes::ONLY,
+                rows,
+                weights,
+                (&mut sums[k * stride..], 0),
+            );
+        }
+        own.sums.splice(.., std::iter::repeat_n(0.0, model.terms.count()));
+        model.terms.accumulate(simd, Classes::ONLY, rows, weights, (&mut own.sums, 0));
+        add_scaled(&mut sums[chosen[0] * stride + dim..], 1.0, &own.sums[dim..]);
+        model.linear_terms.accumulate(simd, self.classes, rows, shares, (sums, stride));
+        for (&k, excesses) in chosen.iter().zip(excesses.chunks_exact(dim)) {
+            for (sum, &excess) in sums[k * stride..].iter_mut().zip(excesses) {
+                *sum += simd::total(simd, excess);
             }
-            collect(dim, moments, 1.0, |_| true, sums);
         }
     }
 }
 
-/// Lays a row of terms out as a symmetric matrix over `(y, 1)`.
+/// Writes the mean of the classes' fillings by their shares, and returns the sum of those.
 #[inline(always)]
-fn spread(dim: usize, terms: &[f64], off_diagonal: f64, matrix: &mut [f64]) {
-    let side = dim + 1;
-    for i in 0..dim {
-        let products = &terms[dim + i * (i + 1) / 2..][..=i];
-        for (j, value) in (0..i).zip(products).chain([(dim, &terms[i])]) {
-            (matrix[i * side + j], matrix[j * side + i]) =
-                (off_diagonal * value, off_diagonal * value);
+fn mean_filling<'a, S: Simd>(
+    simd: S,
+    (chosen, shares): (&[usize], &[Tile<S>]),
+    of_class: impl Fn(usize) -> &'a [Tile<S>],
+    mean: &mut [Tile<S>],
+) -> Tile<S> {
+    if let [k] = *chosen {
+        mean.copy_from_slice(of_class(k));
+        return shares[k];
+    }
+    let zero = splat(simd, 0.0);
+    let mut total = zero;
+    mean.fill(zero);
+    for &k in chosen {
+        total = add(simd, total, shares[k]);
+        for (mean, &own) in mean.iter_mut().zip(of_class(k)) {
+            *mean = mul_add(simd, shares[k], own, *mean);
         }
-        matrix[i * side + i] = products[i];
     }
-    matrix[side * side - 1] = terms[terms.len() - 1];
-}
-
-/// The reverse of [`spread`], with zeros for the rows that are not kept.
-#[inline(always)]
-fn collect(
-    dim: usize,
-    matrix: &[f64],
-    off_diagonal: f64,
-    mut is_kept: impl FnMut(usize) -> bool,
-    terms: &mut [f64],
-) {
-    let side = dim + 1;
-    for i in 0..dim {
-        let (row, kept) = (&matrix[i * side..][..side], f64::from(is_kept(i)));
-        terms[i] = kept * off_diagonal * row[dim];
-        let products = &mut terms[dim + i * (i + 1) / 2..][..=i];
-        products.iter_mut().zip(row).for_each(|(term, value)| *term = kept * off_diagonal * value);
-        products[i] = kept * row[i];
+    let scale = by_sign(simd, sub(simd, zero, total), div(simd, splat(simd, 1.0), total), zero);
+    for mean in mean {
+        *mean = mul(simd, *mean, scale);
     }
-    terms[terms.len() - 1] = matrix[side * side - 1];
+    total
 }

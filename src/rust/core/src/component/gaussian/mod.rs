@@ -15,6 +15,7 @@ mod specification;
 mod structure;
 mod tangents;
 mod tied;
+mod totals;
 
 pub use constraints::{Constraint, Target};
 pub(crate) use density::Prepared;
@@ -25,22 +26,25 @@ pub use prior::Prior;
 pub use specification::Specification;
 pub use structure::{Freedom, Structure, UnknownStructure};
 
-use super::{Collapse, Component, Shares};
+use super::{Collapse, Component, Shares, listed};
 use crate::data::{Block, Data, Scale};
-use crate::linalg::{Symmetric, add_scaled};
+use crate::linalg::{Symmetric, add_scaled, sum};
 use crate::simd::terms::Terms;
 use crate::simd::{Table, Tile};
 use crate::spec;
 use constraints::{covariance_table, mean_table};
 use covariance::CovarianceFitter;
-use density::Densities;
+use density::{Densities, FARTHEST};
 use guard::Guard;
 use intervals::Intervals;
-use missing::Marginals;
+use missing::Fillings;
 pub(crate) use normal::pooled_covariance;
 use prior::PseudoData;
 use pulp::Simd;
 use tied::TiedFitter;
+use totals::totals;
+
+const WORK_PER_GAP_PAIR: usize = 16;
 
 pub struct Gaussian {
     specification: Specification,
@@ -57,12 +61,14 @@ pub struct Gaussian {
     pub(crate) overall: Normal,
     pub(crate) guard: Guard,
     has_missing: bool,
+    gap_pairs: usize,
     intervals: Option<Intervals>,
 }
 
 pub struct Scratch {
     shifted: Table,
-    marginals: Marginals,
+    fillings: Fillings,
+    marginal: Symmetric,
     vectors: [Vec<f64>; 2],
 }
 
@@ -92,7 +98,7 @@ impl Gaussian {
         let mut overall =
             Normal::new(vec![0.0; dim], Symmetric::zeros(dim, structure.is_diagonal()));
         let terms = Terms { columns: dim, products: overall.covariance.entries() };
-        let totals = density::totals(&terms, data);
+        let totals = [totals(&terms, data, &[]), vec![data.total_weight()]].concat();
         overall.assign_moments(&terms, &totals, data.total_weight());
         let mean_square = |j| overall.covariance.at(j, j) + overall.mean[j].powi(2);
         let mean_squares = (0..dim).map(mean_square).collect();
@@ -109,6 +115,7 @@ impl Gaussian {
             guard: Guard::new(specification.strictness, data.scales(), &overall.covariance),
             specification,
             has_missing: data.has_missing(),
+            gap_pairs: data.mean_square_gaps().ceil() as usize,
             intervals: Intervals::new(data),
             overall,
         }
@@ -223,16 +230,30 @@ impl Component for Gaussian {
         }
     }
 
-    fn scratch(&self, data: &Data, class_count: usize) -> Scratch {
+    fn scratch(&self, data: &Data, _: usize) -> Scratch {
         Scratch {
             shifted: data.block_table(self.dim()),
-            marginals: Marginals::new(&self.terms, if self.has_missing { class_count } else { 0 }),
+            fillings: Fillings::default(),
+            marginal: Symmetric::zeros(0, true),
             vectors: std::array::from_fn(|_| vec![0.0; self.dim()]),
         }
     }
 
     fn sum_count(&self, class_count: usize) -> usize {
         class_count * self.stride()
+    }
+
+    /// A row with gaps gathers each pair of them, for each covariance matrix.
+    fn row_work(&self, class_count: usize) -> usize {
+        let matrices = if self.structure.is_shared() { 1 } else { class_count };
+        match (self.structure.is_diagonal(), self.has_missing) {
+            (true, _) => self.sum_count(class_count),
+            (false, false) => self.stride() * matrices + self.dim() * class_count,
+            (false, true) => {
+                (2 * self.stride() + WORK_PER_GAP_PAIR * self.gap_pairs) * matrices
+                    + 4 * self.dim() * class_count
+            }
+        }
     }
 
     fn prepare(
@@ -330,6 +351,23 @@ impl Component for Gaussian {
         class
     }
 
+    /// Raw moments serve, unless there are gaps or a class is so tight that they cancel.
+    fn estimate_all(&self, data: &Data, shares: &[&[f64]]) -> Vec<Normal> {
+        let sums = totals(&self.terms, data, shares);
+        let class = |(sums, shares): (&[f64], &&[f64])| {
+            let mut class = self.blank_class();
+            class.assign_moments(&self.terms, sums, sum(shares));
+            let is_precise =
+                |j: usize| class.covariance.at(j, j) * FARTHEST > class.mean[j].powi(2);
+            if self.has_missing || !(0..self.dim()).all(is_precise) {
+                return self.estimate(data, &listed(shares));
+            }
+            add_scaled(&mut class.mean, 1.0, &self.center);
+            class
+        };
+        sums.chunks_exact(self.terms.count()).zip(shares).map(class).collect()
+    }
+
     fn constrain(
         &self,
         classes: &mut [Normal],
@@ -357,14 +395,16 @@ impl Component for Gaussian {
     fn pack(&self, classes: &[Normal], out: &mut Vec<f64>) {
         for class in classes {
             out.extend_from_slice(&class.mean);
-            out.extend(self.terms.products.iter().map(|&(i, j)| class.covariance.at(i, j)));
+            let first = out.len();
+            out.resize(first + self.terms.products.len(), 0.0);
+            class.covariance.write_lower((1.0, 1.0), &mut out[first..]);
         }
     }
 
     fn unpack(&self, packed: &[f64], classes: &mut [Normal]) {
         for (class, packed) in classes.iter_mut().zip(packed.chunks_exact(self.terms.count())) {
             class.mean.copy_from_slice(&packed[..self.dim()]);
-            class.covariance.assign_entries(&self.terms.products, &packed[self.dim()..]);
+            class.covariance.assign_lower(&packed[self.dim()..]);
         }
     }
 
@@ -380,12 +420,10 @@ impl Component for Gaussian {
         let rows = step.chunks_exact(count).zip(out.chunks_exact_mut(count));
         for ((class, size), (step, out)) in work.densities.classes.iter().zip(sizes).zip(rows) {
             class.precision.multiply(&step[..dim], &mut out[..dim]);
-            change.assign_entries(&self.terms.products, &step[dim..]);
+            change.assign_lower(&step[dim..]);
             class.precision.sandwich(change, product, scratch);
-            for (out, &(i, j)) in out[dim..].iter_mut().zip(&self.terms.products) {
-                *out = product.at(i, j) * if i == j { 0.5 } else { 1.0 };
-            }
-            out.iter_mut().for_each(|value| *value *= size);
+            product.write_lower((0.5 * size, 2.0), &mut out[dim..]);
+            out[..dim].iter_mut().for_each(|value| *value *= size);
         }
     }
 

@@ -7,13 +7,33 @@ use crate::simd::terms::Terms;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Normal {
     pub mean: Vec<f64>,
     pub covariance: Symmetric,
     /// The covariance's principal axes as rows, where the structure has axes; otherwise empty.
     /// They are the start for the next M-step.
     pub axes: Vec<f64>,
+}
+
+impl Clone for Normal {
+    fn clone(&self) -> Self {
+        Self {
+            mean: self.mean.clone(),
+            covariance: self.covariance.clone(),
+            axes: self.axes.clone(),
+        }
+    }
+
+    /// Unlike the derived one, this keeps the memory.
+    fn clone_from(&mut self, other: &Self) {
+        self.mean.clone_from(&other.mean);
+        self.axes.clone_from(&other.axes);
+        match self.covariance.values().len() == other.covariance.values().len() {
+            true => self.covariance.assign(&other.covariance),
+            false => self.covariance = other.covariance.clone(),
+        }
+    }
 }
 
 impl Normal {
@@ -67,9 +87,8 @@ impl Normal {
     pub(crate) fn assign_moments(&mut self, terms: &Terms, sums: &[f64], size: f64) {
         let per_row = size.recip();
         self.mean.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = sum * per_row);
-        for (sum, &(i, j)) in sums[terms.columns..].iter().zip(&terms.products) {
-            self.covariance.set(i, j, sum * per_row - self.mean[i] * self.mean[j]);
-        }
+        let entry = |i: usize, j: usize, sum| sum * per_row - self.mean[i] * self.mean[j];
+        self.covariance.assign_lower_with(&sums[terms.columns..], entry);
     }
 
     pub(crate) fn mean_less(&self, other: &Self) -> Vec<f64> {

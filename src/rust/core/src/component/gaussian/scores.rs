@@ -53,29 +53,21 @@ impl Scored for Gaussian {
             }
             return;
         }
-        let Scratch { marginals, vectors: [deviation, pull], .. } = scratch;
-        let polynomials = work.densities.polynomials(self, data.missing(row), marginals);
-        for (((out, class), polynomial), share) in
-            out.zip(classes).zip(polynomials.chunks_exact(self.stride())).zip(shares)
-        {
-            if *share == 0.0 {
-                continue;
+        let Scratch { marginal, vectors: [deviation, pull], .. } = scratch;
+        let missing = data.missing(row);
+        for (k, (out, class)) in out.zip(classes).enumerate().filter(|&(k, _)| shares[k] != 0.0) {
+            let mut precision = &work.densities.classes[k].precision;
+            if !missing.is_empty() {
+                *marginal = precision.without(missing);
+                precision = marginal;
             }
-            deviation
-                .iter_mut()
-                .zip(data.row(row))
-                .for_each(|(deviation, value)| *deviation = value);
-            add_scaled(deviation, -1.0, &class.mean);
-            // The products' coefficients hold the precision of the observed variables.
-            let products = || self.terms.products.iter().zip(&polynomial[dim..]);
-            pull.fill(0.0);
-            for (&(i, j), coefficient) in products() {
-                pull[i] -= coefficient * deviation[j];
-                pull[j] -= coefficient * deviation[i];
-            }
-            add_scaled(&mut out[..dim], *share, pull);
-            for (out, (&(i, j), coefficient)) in out[dim..].iter_mut().zip(products()) {
-                *out += share * (coefficient + pull[i] * pull[j] * if i == j { 0.5 } else { 1.0 });
+            deviation.splice(.., data.row(row).zip(&class.mean).map(|(value, mean)| value - mean));
+            precision.multiply(deviation, pull);
+            add_scaled(&mut out[..dim], shares[k], pull);
+            for (out, &(i, j)) in out[dim..].iter_mut().zip(&self.terms.products) {
+                *out += shares[k]
+                    * (pull[i] * pull[j] - precision.at(i, j))
+                    * if i == j { 0.5 } else { 1.0 };
             }
         }
     }

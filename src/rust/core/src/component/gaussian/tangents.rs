@@ -62,19 +62,10 @@ impl Gaussian {
     /// Each class's principal axes, or the variables' own where the structure has none.
     fn frames(&self, classes: &[Normal]) -> Vec<Vec<f64>> {
         let dim = self.dim();
-        let frame = |class: &Normal| {
-            let mut axes = eigen::identity(dim);
-            if self.structure.has_axes() {
-                let own =
-                    if self.structure.orientation == Freedom::Equal { &classes[0] } else { class };
-                eigen::decompose(
-                    own.covariance.values(),
-                    &mut axes,
-                    &mut vec![0.0; dim],
-                    &mut vec![0.0; 2 * dim * dim],
-                );
-            }
-            axes
+        let frame = |class: &Normal| match self.structure.orientation {
+            _ if !self.structure.has_axes() => eigen::identity(dim),
+            Freedom::Equal => eigen::decompose(dim, classes[0].covariance.values()).0,
+            _ => eigen::decompose(dim, class.covariance.values()).0,
         };
         classes.iter().map(frame).collect()
     }

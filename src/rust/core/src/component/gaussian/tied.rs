@@ -141,16 +141,16 @@ impl TiedFitter {
         for ((class, size), values) in
             classes.iter().zip(sizes).zip(self.values.chunks_exact(entries.len()))
         {
-            self.trial.assign_entries(entries, values);
+            self.trial.assign_lower(values);
             total +=
                 size * (self.trial.invert().ok()? + self.trial.trace_of_product(&class.covariance));
         }
         Some(total)
     }
 
-    fn write_covariances(&self, entries: &[(usize, usize)], classes: &mut [Normal]) {
+    fn write_covariances(&self, classes: &mut [Normal]) {
         for (k, class) in classes.iter_mut().enumerate() {
-            class.covariance.assign_entries(entries, self.of_class(k));
+            class.covariance.assign_lower(self.of_class(k));
         }
     }
 
@@ -169,7 +169,7 @@ impl TiedFitter {
             let slots = self.values.iter_mut().zip(entries.iter().cycle());
             slots.filter(|(_, (i, j))| i != j).for_each(|(value, _)| *value *= 0.5);
         }
-        self.write_covariances(entries, classes);
+        self.write_covariances(classes);
     }
 
     /// `classes` holds the sample scatter about the new means.
@@ -207,7 +207,7 @@ impl TiedFitter {
             length /= 2.0;
             self.advance(-length);
         }
-        self.write_covariances(entries, classes);
+        self.write_covariances(classes);
         Ok(())
     }
 }

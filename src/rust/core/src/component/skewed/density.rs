@@ -1,19 +1,22 @@
-//! Log-densities and scores for a block of rows that lack the same variables.
+//! Log-densities and scores for a block of rows.
 //!
 //! Both families are closed under leaving variables out. All that is needed of a row is its pull:
-//! the precision of its observed variables times their deviation from the location.
+//! the precision of its observed variables times their deviation from the location. That is the
+//! whole precision times the deviation with its gaps filled in as a normal would fill them.
 
 use super::{Shape, Skewed, Workspace, slant, tail};
 use crate::component::{Component, Shares};
-use crate::data::Data;
-use crate::linalg::{LogProduct, Symmetric, add_scaled, dot};
+use crate::data::Block;
+use crate::linalg::{Symmetric, add_scaled};
+use crate::simd::gaps::{self, Gaps, Slots, entry_count};
 use crate::simd::terms::{Classes, Terms};
-use crate::simd::{self, Table, Tile, math, normal};
+use crate::simd::{self, Buffer, Tile, add, div, math, mul, mul_add, normal, splat, sqrt, sub};
 use pulp::Simd;
-use std::f64::consts::{LN_2, TAU};
+use std::f64::consts::{FRAC_2_PI, LN_2, TAU};
 
 pub const EXTRA_SUMS: usize = 3;
-const ONLY: Classes = Classes { chosen: &[0], width: 1 };
+/// What is kept of a row besides its pull: see [`t_density`] and [`skew_density`].
+const ROW_VALUES: usize = 4;
 
 /// One class's sums over the rows.
 pub struct Sums<'a> {
@@ -36,288 +39,388 @@ impl<'a> Sums<'a> {
     }
 }
 
-/// A class's distribution on a block's observed variables.
-#[derive(Clone)]
-struct Marginal {
-    /// With zeros for the missing variables, as in `offset` and `slant`.
-    precision: Symmetric,
-    /// The location less the data's centre.
-    offset: Vec<f64>,
-    observed: f64,
-    log_constant: f64,
-    tail: f64,
-    slant: Vec<f64>,
-    /// The whole slant less the part that the observed variables carry, in the same units.
-    hidden_slant: Vec<f64>,
-    /// The factor by which the missing variables blur the slant.
-    blur: f64,
-    /// The mean and variance of the slant times the deviation.
-    projection: (f64, f64),
-}
-
-/// What a class keeps of each row of a block: its pull, and two values for its weights.
-#[derive(Clone)]
+/// What a class keeps of each row of a block.
+#[derive(Clone, Default)]
 struct Rows {
-    pulls: Table,
-    values: Table,
+    pulls: Buffer,
+    values: Buffer,
+    /// With gaps: the factors of their precisions, and the part of the slant that only they would show.
+    factors: Buffer,
+    hidden_slants: Buffer,
 }
 
 pub struct Scratch {
-    classes: Vec<(Marginal, Rows)>,
-    deviations: Table,
-    weights: [Table; 2],
+    classes: Vec<Rows>,
     linear_terms: Terms,
-    vector: Vec<f64>,
+    spare: Buffer,
+    /// A precision stored in full, and working space of that form.
+    matrices: [Symmetric; 4],
 }
 
 impl Scratch {
-    pub fn new(model: &Skewed, data: &Data, class_count: usize) -> Self {
-        let zeros = vec![0.0; model.dim()];
-        let marginal = Marginal {
-            precision: model.gaussian.overall.covariance.clone(),
-            offset: zeros.clone(),
-            observed: 0.0,
-            log_constant: 0.0,
-            tail: 0.0,
-            slant: zeros.clone(),
-            hidden_slant: zeros.clone(),
-            blur: 1.0,
-            projection: (0.0, 0.0),
-        };
-        let rows = Rows { pulls: data.block_table(model.dim()), values: data.block_table(2) };
+    pub fn new(model: &Skewed, class_count: usize) -> Self {
         Self {
-            classes: vec![(marginal, rows); class_count],
-            deviations: data.block_table(model.dim()),
-            weights: [data.block_table(1), data.block_table(1)],
+            classes: vec![Rows::default(); class_count],
             linear_terms: Terms { columns: model.dim(), products: Vec::new() },
-            vector: zeros,
+            spare: Buffer::default(),
+            matrices: std::array::from_fn(|_| Symmetric::zeros(model.dim(), false)),
         }
     }
 }
 
-impl Marginal {
-    fn assign(
-        &mut self,
-        model: &Skewed,
-        (work, k): (&Workspace, usize),
-        missing: &[usize],
-        vector: &mut [f64],
-    ) {
-        let (precision, log_determinant) = work.gaussian.precision(k);
-        let (normal, shape) = (&work.normals[k], &work.shapes[k]);
-        self.precision.assign(precision);
-        self.offset.copy_from_slice(&normal.mean);
-        add_scaled(&mut self.offset, -1.0, &model.center);
-        let mut pivots = LogProduct::default();
-        for &j in missing {
-            vector.iter_mut().enumerate().for_each(|(i, value)| *value = self.precision.at(i, j));
-            pivots.multiply(vector[j]);
-            self.precision.add_outer(-vector[j].recip(), vector);
-            let row = if self.precision.is_diagonal() { j..j + 1 } else { 0..vector.len() };
-            row.for_each(|i| self.precision.set(i, j, 0.0));
-            self.offset[j] = 0.0;
-        }
-        self.observed = (model.dim() - missing.len()) as f64;
-        self.log_constant = -0.5 * (self.observed * TAU.ln() + log_determinant + pivots.ln());
-        if model.shape == Shape::Tail {
-            self.tail = shape[0];
-            self.log_constant += tail::log_constant(self.tail, self.observed);
-            return;
-        }
-        self.log_constant += LN_2;
-        normal.covariance.multiply(shape, vector);
-        self.precision.multiply(vector, &mut self.slant);
-        self.hidden_slant.copy_from_slice(shape);
-        add_scaled(&mut self.hidden_slant, -1.0, &self.slant);
-        self.blur = (1.0 + normal.covariance.quadratic(&self.hidden_slant)).sqrt().recip();
-        self.slant.iter_mut().chain(&mut self.hidden_slant).for_each(|value| *value *= self.blur);
-        self.projection = slant::projection(self.blur * dot(&self.slant, vector));
+#[inline(always)]
+fn multiply<S: Simd>(simd: S, precision: &Symmetric, columns: &[Tile<S>], out: &mut [Tile<S>]) {
+    if !precision.is_diagonal() {
+        return simd::combine_rows(simd, precision.values(), columns, out);
     }
+    for ((out, &column), &factor) in out.iter_mut().zip(columns).zip(precision.values()) {
+        *out = mul(simd, splat(simd, factor), column);
+    }
+}
 
-    /// Writes a tile's deviations and pulls, and returns its squared distance.
-    #[inline(always)]
-    fn distance<S: Simd>(
-        &self,
-        simd: S,
-        values: &[Tile<S>],
-        [deviations, pulls]: [&mut [Tile<S>]; 2],
-    ) -> Tile<S> {
-        let Self { precision, offset, .. } = self;
-        for ((deviation, &value), &offset) in deviations.iter_mut().zip(values).zip(offset) {
-            *deviation = simd::sub(simd, value, simd::splat(simd, offset));
-        }
-        if precision.is_diagonal() {
-            for ((pull, &deviation), &factor) in
-                pulls.iter_mut().zip(&*deviations).zip(precision.values())
-            {
-                *pull = simd::mul(simd, simd::splat(simd, factor), deviation);
-            }
-        } else {
-            simd::combine_rows(simd, precision.values(), &deviations[..offset.len()], pulls);
-        }
-        let mut distance = simd::splat(simd, 0.0);
-        for (&pull, &deviation) in pulls.iter().zip(&*deviations) {
-            distance = simd::mul_add(simd, pull, deviation, distance);
-        }
-        simd::max(simd, distance, simd::splat(simd, 0.0))
-    }
+/// Writes each row's gaps' covariance times its `columns` there into `out`, at the gaps. Returns
+/// their product with the `columns`.
+#[inline(always)]
+fn spread_over_gaps<S: Simd>(
+    simd: S,
+    (tile, factors): (&Slots<S>, &[Tile<S>]),
+    columns: &[Tile<S>],
+    [spare, out]: [&mut [Tile<S>]; 2],
+) -> Tile<S> {
+    let own = &mut spare[..tile.slots.len()];
+    tile.gather(columns, own);
+    let product = gaps::solve(simd, factors, own);
+    tile.scatter(own, out);
+    product
+}
 
-    /// A tile's log-density, with the row's weight and logarithm in `row`.
-    #[inline(always)]
-    fn t_density<S: Simd>(&self, simd: S, distance: Tile<S>, row: &mut [Tile<S>]) -> Tile<S> {
-        let base =
-            simd::mul_add(simd, distance, simd::splat(simd, self.tail), simd::splat(simd, 1.0));
-        row[0] = simd::div(simd, simd::splat(simd, 1.0 + self.tail * self.observed), base);
-        row[1] = math::ln(simd, base);
-        let power = simd::splat(simd, -0.5 * (self.tail.recip() + self.observed));
-        simd::mul_add(simd, power, row[1], simd::splat(simd, self.log_constant))
-    }
+/// A tile's log-density less its constant. `row` gets each row's weight, and its part in the tail's
+/// gradient, of which `expected` is the mean.
+#[inline(always)]
+fn t_density<S: Simd>(
+    simd: S,
+    tail: f64,
+    [distance, observed, expected]: [Tile<S>; 3],
+    row: &mut [Tile<S>],
+) -> Tile<S> {
+    let one = splat(simd, 1.0);
+    let base = mul_add(simd, distance, splat(simd, tail), one);
+    let log = math::ln(simd, base);
+    row[0] = div(simd, mul_add(simd, observed, splat(simd, tail), one), base);
+    row[1] = sub(simd, add(simd, row[0], log), expected);
+    mul(simd, mul(simd, add(simd, observed, splat(simd, tail.recip())), splat(simd, -0.5)), log)
+}
 
-    /// A tile's log-density, with the argument of `Phi` and the slope of `ln Phi` in `row`.
-    #[inline(always)]
-    fn skew_density<S: Simd>(
-        &self,
-        simd: S,
-        (distance, deviations): (Tile<S>, &[Tile<S>]),
-        row: &mut [Tile<S>],
-    ) -> Tile<S> {
-        row[0] = simd::combine(simd, &self.slant, deviations);
-        let (log_probability, slope) = normal::log_cdf(simd, row[0]);
-        row[1] = slope;
-        let rest = simd::add(simd, log_probability, simd::splat(simd, self.log_constant));
-        simd::mul_add(simd, distance, simd::splat(simd, -0.5), rest)
-    }
+/// A tile's log-density less its constant. `row` gets the argument of `Phi`, the slope of `ln Phi`,
+/// the argument's third Hermite polynomial, and the factor by which gaps blur the slant.
+#[inline(always)]
+fn skew_density<S: Simd>(
+    simd: S,
+    [distance, projection]: [Tile<S>; 2],
+    [blur, mean, variance]: [Tile<S>; 3],
+    row: &mut [Tile<S>],
+) -> Tile<S> {
+    row[0] = mul(simd, blur, projection);
+    let (log_probability, slope) = normal::log_cdf(simd, row[0]);
+    let centered = sub(simd, row[0], mean);
+    let factor = mul_add(simd, centered, centered, mul(simd, variance, splat(simd, -3.0)));
+    (row[1], row[2], row[3]) = (slope, mul(simd, centered, factor), blur);
+    mul_add(simd, distance, splat(simd, -0.5), log_probability)
+}
+
+/// The blur of a slant of this `square` size, of which gaps hide a part, and then
+/// [`slant::projection`] for what is left.
+#[inline(always)]
+fn blurred<S: Simd>(simd: S, square: f64, hidden: Tile<S>) -> [Tile<S>; 3] {
+    let share = div(simd, splat(simd, 1.0), add(simd, hidden, splat(simd, 1.0)));
+    let (blur, left) =
+        (sqrt(simd, share), mul(simd, share, sub(simd, splat(simd, square), hidden)));
+    let mean = div(simd, mul(simd, left, splat(simd, (FRAC_2_PI / (1.0 + square)).sqrt())), blur);
+    [blur, mean, sub(simd, left, mul(simd, mean, mean))]
 }
 
 impl Skewed {
+    /// For each number of gaps up to `most`: the density's constant, and that of the tail's gradient.
+    fn constants(&self, work: &Workspace, k: usize, most: usize) -> Vec<[f64; 2]> {
+        let of_count = |count: usize| {
+            let (observed, tail) = ((self.dim() - count) as f64, work.shapes[k][0]);
+            let normal = -0.5 * (observed * TAU.ln() + work.gaussian.precision(k).1);
+            match self.shape {
+                Shape::Tail => [
+                    normal + tail::log_constant(tail, observed),
+                    tail::expected_part(tail, observed),
+                ],
+                Shape::Slant => [normal + LN_2, 0.0],
+            }
+        };
+        (0..=most).map(of_count).collect()
+    }
+
     #[inline(always)]
     pub(super) fn evaluate<S: Simd>(
         &self,
         simd: S,
         work: &Workspace,
-        (values, missing): (&[f64], &[usize]),
+        block: &Block,
         scratch: &mut Scratch,
         out: &mut [Tile<S>],
     ) {
-        let (dim, width) = (self.dim(), scratch.classes.len());
-        let (count, values) = (values.len() / dim, simd::tiles::<S>(values));
-        let deviations = simd::tiles_mut::<S>(scratch.deviations.first_rows_mut(2 * S::F64_LANES));
-        for (k, (marginal, rows)) in scratch.classes.iter_mut().enumerate() {
-            marginal.assign(self, (work, k), missing, &mut scratch.vector);
-            let tiles = simd::tiles_mut::<S>(rows.pulls.first_rows_mut(count))
-                .chunks_exact_mut(dim)
-                .zip(simd::tiles_mut::<S>(rows.values.first_rows_mut(count)).chunks_exact_mut(2))
-                .zip(values.chunks_exact(dim).zip(out.chunks_exact_mut(width)));
-            for ((pulls, row), (values, out)) in tiles {
-                let distance = marginal.distance(simd, values, [deviations, pulls]);
-                out[k] = match self.shape {
-                    Shape::Tail => marginal.t_density(simd, distance, row),
-                    Shape::Slant => marginal.skew_density(simd, (distance, deviations), row),
+        let (dim, width, values) =
+            (self.dim(), scratch.classes.len(), simd::tiles::<S>(block.values));
+        let (deviations, spare) = scratch.spare.tiles::<S>(3 * dim).split_at_mut(dim);
+        let (columns, spare) = spare.split_at_mut(dim);
+        let (zero, whole) = (splat(simd, 0.0), &mut scratch.matrices[0]);
+        for (k, rows) in scratch.classes.iter_mut().enumerate() {
+            let (precision, shape) = (work.gaussian.precision(k).0, &work.shapes[k]);
+            let (pulls, kept) = (
+                rows.pulls.tiles::<S>(values.len()),
+                rows.values.tiles::<S>(values.len() / dim * ROW_VALUES),
+            );
+            let factors = rows.factors.tiles::<S>(block.gaps.map_or(0, |gaps| gaps.entry_count));
+            let hidden_slants =
+                rows.hidden_slants.tiles::<S>(block.gaps.map_or(0, |_| values.len()));
+            let constants = self.constants(work, k, block.gaps.map_or(0, |gaps| gaps.most_slots));
+            let square = if self.shape == Shape::Slant {
+                work.normals[k].covariance.quadratic(shape)
+            } else {
+                0.0
+            };
+            let (mean, variance) = slant::projection(square);
+            let (mut log_width, mut counts) = (zero, zero);
+            let [mut constant, mut expected] =
+                [splat(simd, constants[0][0]), splat(simd, constants[0][1])];
+            let mut blur = [splat(simd, 1.0), splat(simd, mean), splat(simd, variance)];
+            block.gaps.iter().for_each(|_| whole.assign(precision));
+            for (at, (values, pulls)) in
+                values.chunks_exact(dim).zip(pulls.chunks_exact_mut(dim)).enumerate()
+            {
+                for (j, (deviation, &value)) in deviations.iter_mut().zip(values).enumerate() {
+                    *deviation =
+                        sub(simd, splat(simd, work.normals[k].mean[j] - self.center[j]), value);
+                }
+                if let Some(gaps) = block.gaps {
+                    let tile = gaps.tile(simd, at);
+                    let factors = &mut factors[tile.entries.clone()];
+                    if !tile.is_like_last {
+                        (log_width, counts) =
+                            (tile.factorize(whole, factors, spare), tile.counts());
+                        let own =
+                            simd::lanes(&mut constant).iter_mut().zip(simd::lanes(&mut expected));
+                        for ((constant, expected), &count) in own.zip(&*simd::lanes(&mut counts)) {
+                            [*constant, *expected] = constants[count as usize];
+                        }
+                    }
+                    fill_in(simd, (gaps, at), (precision, factors), deviations, [pulls, spare]);
+                    if self.shape == Shape::Slant {
+                        let hidden = &mut hidden_slants[at * dim..][..dim];
+                        hidden
+                            .iter_mut()
+                            .zip(shape)
+                            .for_each(|(own, &slant)| *own = splat(simd, slant));
+                        columns.fill(zero);
+                        blur = blurred(
+                            simd,
+                            square,
+                            spread_over_gaps(simd, (&tile, factors), hidden, [spare, columns]),
+                        );
+                        multiply(simd, precision, columns, hidden);
+                    }
+                } else {
+                    negate(simd, deviations);
+                }
+                multiply(simd, precision, deviations, pulls);
+                let distance = simd::max(simd, simd::dot(simd, pulls, deviations), zero);
+                let (row, observed) =
+                    (&mut kept[at * ROW_VALUES..], sub(simd, splat(simd, dim as f64), counts));
+                let log = match self.shape {
+                    Shape::Tail => t_density(simd, shape[0], [distance, observed, expected], row),
+                    Shape::Slant => skew_density(
+                        simd,
+                        [distance, simd::combine(simd, shape, deviations)],
+                        blur,
+                        row,
+                    ),
                 };
+                out[at * width + k] =
+                    add(simd, log, mul_add(simd, log_width, splat(simd, 0.5), constant));
             }
         }
     }
 
-    /// Adds each class's [`Sums`] over the `count` rows that were last evaluated.
+    /// Adds each class's [`Sums`] over the block that was last evaluated.
     #[inline(always)]
     pub(super) fn gather<S: Simd>(
         &self,
         simd: S,
-        count: usize,
+        (work, block): (&Workspace, &Block),
         shares: Shares<S>,
         scratch: &mut Scratch,
         sums: &mut [f64],
     ) {
-        let Scratch { classes, weights: [first, second], linear_terms, vector, .. } = scratch;
-        let weights = simd::tiles_mut::<S>(first.first_rows_mut(count));
-        let slopes = simd::tiles_mut::<S>(second.first_rows_mut(count));
-        for (k, sums) in sums.chunks_exact_mut(self.sum_count(1)).enumerate() {
-            let ((marginal, rows), size) = (&classes[k], shares.sizes[k]);
-            for (weight, tile) in weights.iter_mut().zip(shares.tiles.chunks_exact(classes.len())) {
+        let Scratch { classes, linear_terms, spare, matrices } = scratch;
+        let (dim, width, tiles) = (self.dim(), classes.len(), shares.tiles.len() / classes.len());
+        let most = block.gaps.map_or(0, |gaps| gaps.most_slots);
+        let (weights, spare) =
+            spare.tiles::<S>(tiles * (2 + dim) + entry_count(most)).split_at_mut(tiles);
+        let (slopes, spare) = spare.split_at_mut(tiles);
+        for (k, (sums, rows)) in sums.chunks_exact_mut(self.sum_count(1)).zip(classes).enumerate() {
+            for (weight, tile) in weights.iter_mut().zip(shares.tiles.chunks_exact(width)) {
                 *weight = tile[k];
             }
-            let pulls = simd::tiles::<S>(rows.pulls.rows(0..count));
-            let values = simd::tiles::<S>(rows.values.rows(0..count));
+            let precision = work.gaussian.precision(k).0;
+            for (sum, &(i, j)) in sums[dim..].iter_mut().zip(&self.terms.products) {
+                *sum -= shares.sizes[k] * precision.at(i, j);
+            }
+            if let Some(gaps) = block.gaps {
+                let factors = rows.factors.tiles::<S>(gaps.entry_count);
+                let lost =
+                    lost_precision(simd, (gaps, factors), (weights, spare), precision, matrices);
+                sums[dim..]
+                    .iter_mut()
+                    .zip(&self.terms.products)
+                    .for_each(|(sum, &(i, j))| *sum += lost.at(i, j));
+            }
+            let (pulls, kept) = (
+                &*rows.pulls.tiles::<S>(tiles * dim),
+                &*rows.values.tiles::<S>(tiles * ROW_VALUES),
+            );
             if self.shape == Shape::Tail {
-                marginal.weigh_t(simd, (values, size), weights, &mut sums[self.terms.count()..]);
+                weigh_t(simd, (kept, work.shapes[k][0]), weights, &mut sums[self.terms.count()..]);
             } else {
-                let totals = marginal.weigh_skew(simd, values, weights, slopes);
-                vector.fill(0.0);
-                linear_terms.accumulate(simd, ONLY, pulls, slopes, (vector, 0));
-                marginal.add_slant_sums(&self.terms, totals, vector, sums);
+                let total =
+                    weigh_skew(simd, kept, (weights, slopes), &mut sums[self.slot_count()..]);
+                add_scaled(&mut sums[..dim], -total, &work.shapes[k]);
+                let of_shape = &mut sums[self.terms.count()..];
+                if block.gaps.is_none() {
+                    linear_terms.accumulate(simd, Classes::ONLY, pulls, slopes, (of_shape, 0));
+                } else {
+                    let (hidden, moved) =
+                        (&*rows.hidden_slants.tiles::<S>(tiles * dim), &mut spare[..tiles * dim]);
+                    move_pulls(simd, [pulls, hidden, kept], (-1.0, 0.0), moved);
+                    linear_terms.accumulate(simd, Classes::ONLY, moved, slopes, (of_shape, 0));
+                    // A symmetric product of two vectors is a difference of two squares.
+                    for side in [0.5, -0.5] {
+                        for (at, slope) in slopes.iter_mut().enumerate() {
+                            *slope = mul(
+                                simd,
+                                mul(simd, weights[at], kept[at * ROW_VALUES + 1]),
+                                splat(simd, side),
+                            );
+                        }
+                        move_pulls(simd, [pulls, hidden, kept], (-0.5, 2.0 * side), moved);
+                        self.terms.accumulate(simd, Classes::ONLY, moved, slopes, (sums, 0));
+                    }
+                }
             }
-            self.terms.accumulate(simd, ONLY, pulls, weights, (sums, 0));
-            for (sum, &(i, j)) in sums[self.dim()..].iter_mut().zip(&self.terms.products) {
-                *sum -= size * marginal.precision.at(i, j);
-            }
+            self.terms.accumulate(simd, Classes::ONLY, pulls, weights, (sums, 0));
         }
     }
 }
 
-impl Marginal {
-    /// Multiplies the shares by the rows' weights, and adds the tail's gradient and their sum.
-    #[inline(always)]
-    fn weigh_t<S: Simd>(
-        &self,
-        simd: S,
-        (rows, size): (&[Tile<S>], f64),
-        shares: &mut [Tile<S>],
-        sums: &mut [f64],
-    ) {
-        let (mut weight, mut log) = (simd::splat(simd, 0.0), simd::splat(simd, 0.0));
-        for (share, row) in shares.iter_mut().zip(rows.chunks_exact(2)) {
-            log = simd::mul_add(simd, *share, row[1], log);
-            *share = simd::mul(simd, *share, row[0]);
-            weight = simd::add(simd, weight, *share);
-        }
-        let (weight, log) = (simd::total(simd, weight), simd::total(simd, log));
-        sums[0] += tail::gradient(self.tail, self.observed, size, weight + log);
-        sums[1] += weight;
+#[inline(always)]
+fn negate<S: Simd>(simd: S, columns: &mut [Tile<S>]) {
+    for column in columns {
+        *column = sub(simd, splat(simd, 0.0), *column);
     }
+}
 
-    /// Writes the shares times the slopes of `ln Phi`. Returns the sums of those, of those times
-    /// the argument, of the curvature, of that times the argument squared, and of the argument's
-    /// third Hermite polynomial.
-    #[inline(always)]
-    fn weigh_skew<S: Simd>(
-        &self,
-        simd: S,
-        rows: &[Tile<S>],
-        shares: &[Tile<S>],
-        slopes: &mut [Tile<S>],
-    ) -> [f64; 5] {
-        let (mut sums, (mean, variance)) = ([simd::splat(simd, 0.0); 5], self.projection);
-        for ((slope, &share), row) in slopes.iter_mut().zip(shares).zip(rows.chunks_exact(2)) {
-            *slope = simd::mul(simd, share, row[1]);
-            let curvature = simd::mul(simd, *slope, simd::add(simd, row[0], row[1]));
-            let centered = simd::sub(simd, row[0], simd::splat(simd, mean));
-            let factor =
-                simd::mul_add(simd, centered, centered, simd::splat(simd, -3.0 * variance));
-            sums[0] = simd::add(simd, sums[0], *slope);
-            sums[1] = simd::mul_add(simd, *slope, row[0], sums[1]);
-            sums[2] = simd::add(simd, sums[2], curvature);
-            sums[3] = simd::mul_add(simd, curvature, simd::mul(simd, row[0], row[0]), sums[3]);
-            sums[4] = simd::mul_add(simd, simd::mul(simd, share, centered), factor, sums[4]);
-        }
-        let mut totals = [0.0; 5];
-        for (total, sum) in totals.iter_mut().zip(sums) {
-            *total = simd::total(simd, sum);
-        }
-        totals
+/// Turns the location less a tile's values into its deviations, with their gaps filled in.
+#[inline(always)]
+fn fill_in<S: Simd>(
+    simd: S,
+    (gaps, at): (&Gaps, usize),
+    (precision, factors): (&Symmetric, &[Tile<S>]),
+    deviations: &mut [Tile<S>],
+    [pulls, spare]: [&mut [Tile<S>]; 2],
+) {
+    let marks = gaps.marks.rows(at * 2 * S::F64_LANES..(at + 1) * 2 * S::F64_LANES);
+    for (deviation, &mark) in deviations.iter_mut().zip(simd::tiles::<S>(marks)) {
+        *deviation = sub(simd, *deviation, mul(simd, *deviation, mark));
     }
+    multiply(simd, precision, deviations, pulls);
+    negate(simd, deviations);
+    spread_over_gaps(simd, (&gaps.tile(simd, at), factors), pulls, [spare, deviations]);
+}
 
-    /// Adds what `ln Phi` contributes, from [`Self::weigh_skew`] and the pulls weighted by the slopes.
-    fn add_slant_sums(&self, terms: &Terms, totals: [f64; 5], pulls: &[f64], sums: &mut [f64]) {
-        let (location, rest) = sums.split_at_mut(terms.columns);
-        let (scale, rest) = rest.split_at_mut(terms.products.len());
-        let (shape, extra) = rest.split_at_mut(terms.columns);
-        let hidden = &self.hidden_slant;
-        add_scaled(location, -totals[0], &self.slant);
-        for (sum, &(i, j)) in scale.iter_mut().zip(&terms.products) {
-            *sum += hidden[i] * pulls[j] + hidden[j] * pulls[i] - totals[1] * hidden[i] * hidden[j];
-        }
-        add_scaled(shape, self.blur, pulls);
-        add_scaled(shape, -self.blur * totals[1], hidden);
-        add_scaled(extra, 1.0, &totals[2..]);
+/// The weighted sum of what the rows' precisions lack of the whole.
+#[inline(always)]
+fn lost_precision<'a, S: Simd>(
+    simd: S,
+    (gaps, factors): (&Gaps, &[Tile<S>]),
+    (weights, spare): (&[Tile<S>], &mut [Tile<S>]),
+    precision: &Symmetric,
+    [whole, left, lost, scratch]: &'a mut [Symmetric; 4],
+) -> &'a Symmetric {
+    let mut sums = vec![0.0; entry_count(whole.dim())];
+    let mut run_weight = splat(simd, 0.0);
+    for (at, &weight) in weights.iter().enumerate() {
+        let tile = gaps.tile(simd, at);
+        run_weight = if tile.is_like_last { add(simd, run_weight, weight) } else { weight };
+        tile.add_covariances((&factors[tile.entries.clone()], run_weight), &[], spare, &mut sums);
     }
+    left.assign_lower(&sums);
+    whole.assign(precision);
+    whole.sandwich(left, lost, scratch);
+    lost
+}
+
+/// Each row's pull plus its hidden slant, blurred, times a linear function of its argument.
+#[inline(always)]
+fn move_pulls<S: Simd>(
+    simd: S,
+    [pulls, hidden, kept]: [&[Tile<S>]; 3],
+    (slope, constant): (f64, f64),
+    out: &mut [Tile<S>],
+) {
+    let dim = pulls.len() * ROW_VALUES / kept.len();
+    for (at, row) in kept.chunks_exact(ROW_VALUES).enumerate() {
+        let factor =
+            mul(simd, row[3], mul_add(simd, row[0], splat(simd, slope), splat(simd, constant)));
+        for j in at * dim..(at + 1) * dim {
+            out[j] = mul_add(simd, factor, hidden[j], pulls[j]);
+        }
+    }
+}
+
+/// Multiplies the shares by the rows' weights, and adds the tail's gradient and their sum.
+#[inline(always)]
+fn weigh_t<S: Simd>(
+    simd: S,
+    (rows, tail): (&[Tile<S>], f64),
+    shares: &mut [Tile<S>],
+    sums: &mut [f64],
+) {
+    let (mut weight, mut part) = (splat(simd, 0.0), splat(simd, 0.0));
+    for (share, row) in shares.iter_mut().zip(rows.chunks_exact(ROW_VALUES)) {
+        part = mul_add(simd, *share, row[1], part);
+        *share = mul(simd, *share, row[0]);
+        weight = add(simd, weight, *share);
+    }
+    sums[0] += 0.5 * simd::total(simd, part) / (tail * tail);
+    sums[1] += simd::total(simd, weight);
+}
+
+/// Writes the shares times the blurred slopes of `ln Phi`, and returns their sum. Adds the sums of the
+/// curvature, of that times the argument squared, and of the argument's third Hermite polynomial.
+#[inline(always)]
+fn weigh_skew<S: Simd>(
+    simd: S,
+    rows: &[Tile<S>],
+    (shares, slopes): (&[Tile<S>], &mut [Tile<S>]),
+    extra: &mut [f64],
+) -> f64 {
+    let mut sums = [splat(simd, 0.0); 1 + EXTRA_SUMS];
+    for ((slope, &share), row) in slopes.iter_mut().zip(shares).zip(rows.chunks_exact(ROW_VALUES)) {
+        let own = mul(simd, share, row[1]);
+        let curvature = mul(simd, own, add(simd, row[0], row[1]));
+        *slope = mul(simd, own, row[3]);
+        sums[0] = add(simd, sums[0], *slope);
+        sums[1] = add(simd, sums[1], curvature);
+        sums[2] = mul_add(simd, curvature, mul(simd, row[0], row[0]), sums[2]);
+        sums[3] = mul_add(simd, share, row[2], sums[3]);
+    }
+    for (extra, &sum) in extra.iter_mut().zip(&sums[1..]) {
+        *extra += simd::total(simd, sum);
+    }
+    simd::total(simd, sums[0])
 }

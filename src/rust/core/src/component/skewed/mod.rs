@@ -100,7 +100,7 @@ impl Skewed {
     /// The EM step for the scale matrix about the current location, by Fisher's identity.
     fn update_scale(&self, sums: &Sums, size: f64, class: &mut Normal, work: &mut [Symmetric; 3]) {
         let [gradient, change, scratch] = work;
-        gradient.assign_entries(&self.terms.products, sums.scale);
+        gradient.assign_lower(sums.scale);
         class.covariance.sandwich(gradient, change, scratch);
         class.covariance.add_scaled(size.recip(), change);
     }
@@ -141,8 +141,8 @@ impl Component for Skewed {
         }
     }
 
-    fn scratch(&self, data: &Data, class_count: usize) -> Scratch {
-        Scratch::new(self, data, class_count)
+    fn scratch(&self, _: &Data, class_count: usize) -> Scratch {
+        Scratch::new(self, class_count)
     }
 
     fn sum_count(&self, class_count: usize) -> usize {
@@ -180,20 +180,20 @@ impl Component for Skewed {
         scratch: &mut Scratch,
         out: &mut [Tile<S>],
     ) {
-        self.evaluate(simd, work, (block.values, block.missing), scratch, out);
+        self.evaluate(simd, work, block, scratch, out);
     }
 
     #[inline(always)]
     fn accumulate<S: Simd>(
         &self,
         simd: S,
-        _: &Workspace,
+        work: &Workspace,
         block: &Block,
         shares: Shares<S>,
         scratch: &mut Scratch,
         sums: &mut [f64],
     ) {
-        self.gather(simd, block.padded_rows, shares, scratch, sums);
+        self.gather(simd, (work, block), shares, scratch, sums);
     }
 
     fn maximize(

@@ -30,10 +30,10 @@ pub fn log_constant(tail: f64, dim: f64) -> f64 {
     libm::lgamma(half + 0.5 * dim) - libm::lgamma(half) - 0.5 * dim * half.ln()
 }
 
-/// From the sum over `size` rows of each one's weight and logarithm.
-pub fn gradient(tail: f64, dim: f64, size: f64, sum: f64) -> f64 {
+/// The mean of a row's weight plus its logarithm. The gradient is their excess over `2 tail^2`.
+pub fn expected_part(tail: f64, dim: f64) -> f64 {
     let half = 0.5 / tail;
-    (sum - size * (1.0 + digamma(half + 0.5 * dim) - digamma(half))) * half / tail
+    1.0 + digamma(half + 0.5 * dim) - digamma(half)
 }
 
 /// A row's expected information: exact at the normal limit, and close elsewhere.

@@ -124,7 +124,7 @@ impl Bootstrap {
         let rejects = |pair: &[&Candidate<F>]| {
             let null = pair[0].fit().filter(|_| pair[1].class_count == pair[0].class_count + 1)?;
             let larger = match self.keeps_shape {
-                true => search::extend(model, &null.mixture, stream, monitor)
+                true => search::extend((model, &null.mixture), stream, monitor)
                     .ok()?
                     .fit
                     .ok()?
