@@ -85,7 +85,7 @@ planned_analysis <- function(analysis, population, goal, bootstrap) {
   analysis <- analysis %||% if (isTRUE(population$is_stated_factors)) {
     freed_factors(population, counts)
   } else if (has_bare_call(population)) {
-    unit <- if (!is.null(population$problem$units)) population$problem$unit_columns$unit %||% "unit"
+    unit <- if (!is.null(population$problem$units)) unit_name(population)
     covariates <- if (!is.null(population$design)) stats::formula(population$design$terms)
     analysis_model(fit_mixture, classes = counts, covariates = covariates, unit = unit)
   } else {

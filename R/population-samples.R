@@ -23,7 +23,7 @@ draw_normal <- function(parameters, n, seed) {
   population <- list(problem = list(columns = rep(list(c(0, 1)), dim)), model = "VVV", parameters = parameters)
   n <- check_count(n, "n", limits$simulated_values %/% dim)
   request <- c(population_request(population, min(n, 8192L)), list(rows = n, seed = seed))
-  `dim<-`(call_engine("draw_matrix", request), c(n, 1 + dim))
+  call_engine("draw_matrix", request)
 }
 
 check_sample_size <- function(n, population, samples = 1) {

@@ -55,11 +55,10 @@ evaluate_rows <- function(problem, model, parameters) {
   row_count <- NROW(problem$whole %||% problem$columns[[1]])
   problem <- c(problem[!names(problem) %in% c("weights", "frequencies", "clusters")], unit_evidence(problem))
   rows <- if (sample_size(problem) == 0) {
-    list(posterior = rep(NA_real_, row_count * length(parameters$proportions)), log_density = rep(NA_real_, row_count))
+    list(posterior = matrix(NA_real_, row_count, length(parameters$proportions)), log_density = rep(NA_real_, row_count))
   } else {
     call_engine("posterior", c(problem, list(model = model, parameters = parameters)))
   }
-  dim(rows$posterior) <- c(row_count, length(parameters$proportions))
   rows$posterior <- share_posterior(rows$posterior, problem$units)
   rows
 }

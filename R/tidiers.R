@@ -109,7 +109,8 @@ tidy.latentmix_mclustLRT <- function(x, ...) {
 
 #' @export
 tidy.latentmix_population <- function(x, ...) {
-  new_frame(list(term = names(coef(x)), value = unname(coef(x))))
+  values <- coef(x)
+  new_frame(list(term = names(values), value = unname(values)))
 }
 
 #' @export

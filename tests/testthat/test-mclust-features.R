@@ -177,3 +177,30 @@ test_that("every plot draws, and leaves the graphical parameters as they were", 
   }
   expect_drawn(plot(gpcm(faithful, 2, "VVV")))
 })
+
+test_that("the one-step functions treat many rows as they treat few", {
+  x <- two(12000, 3)
+  z <- unmap(1 + (x[, 1] > 1))
+  # A missing row takes the data down the path for few rows.
+  padded <- list(x = rbind(x, NA), z = rbind(z, 0.5))
+  step <- mstep(x, "VVV", z)
+  expect_equal(step$parameters, mstep(padded$x, "VVV", padded$z)$parameters)
+  expect_equal(step$parameters$mean[, 2], colMeans(x[z[, 2] == 1, ]))
+  for (data in list(x, as.data.frame(x), x[, 3:1])) {
+    found <- estep(data, "VVV", step$parameters)
+    expected <- estep(padded$x, "VVV", step$parameters)
+    expect_equal(found$z, expected$z[-12001, ], ignore_attr = TRUE)
+    expect_equal(found$loglik, expected$loglik)
+  }
+  fitted <- me(x, "VVV", z)
+  expect_equal(fitted$loglik, me(padded$x, "VVV", padded$z)$loglik)
+  expect_equal(em(x, "VVV", step$parameters)$loglik, fitted$loglik, tolerance = 1e-5)
+  expect_failure_of(mstep(replace(x, 7, Inf), "VVV", z), "data", "row 7")
+  expect_failure_of(mstep(cbind(x, flat = 1), "VVV", z), "data", "`flat` is constant")
+  expect_failure_of(mstep(x, "VVV", replace(z, 1, -1)), "argument", "class probabilities")
+  expect_failure_of(mstep(x, "VVV", 2 * z), "argument", "add up to 1")
+
+  drawn <- sim("VVV", fitted$parameters, 20000, seed = 1)
+  expect_false(anyDuplicated(drawn[, 2]) > 0)
+  expect_equal(colMeans(drawn[drawn[, 1] == 2, -1]), fitted$parameters$mean[, 2], tolerance = 0.02, ignore_attr = TRUE)
+})

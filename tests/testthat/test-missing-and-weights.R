@@ -83,3 +83,31 @@ test_that("a likely code for missing is named", {
   expect_warning(fit_mixture(replace(two(), 1:6, -999), 2, seed = 1), "`v1` has the value -999")
   expect_silent(fit_mixture(c(1:99, 50), 1))
 })
+
+test_that("the likelihood is that of the observed values, however the gaps are spread", {
+  scattered <- with_gaps(two(300, 7), 0.3)
+  planned <- two(600, 7)
+  planned[1:250, 1:3] <- NA
+  planned[251:500, c(2, 6)] <- NA
+  for (x in list(scattered[rowSums(!is.na(scattered)) > 0, ], planned)) {
+    for (model in c("VII", "EEI", "EEE", "VVE", "VEV", "VVV")) {
+      fit <- fit_mixture(x, 2, model, seed = 1, tolerance = 1e-13)
+      expect_equal(fit$loglik, naive_loglik(x, fit$parameters), tolerance = 1e-11)
+      # The statistics are right if the climb has ended where no move of a mean or of all spreads gains.
+      moved <- function(step, part) {
+        naive_loglik(x, replace(fit$parameters, part, list(fit$parameters[[part]] * (1 + step))))
+      }
+      for (part in c("means", "covariances")) expect_lt(abs(moved(1e-5, part) - moved(-1e-5, part)) / 2e-5, 0.01)
+    }
+  }
+})
+
+test_that("a class that is all but singular cannot gain by rounding in its gaps", {
+  x <- with_gaps(rbind(two(100, 3, 0), 1e5 + two(60, 3, 0) / 10), 0.1)
+  wide <- with_gaps(two(300, 10), 0.2)
+  for (seed in 1:4) {
+    for (fit in list(fit_mixture(x, 2, "VVV", seed = seed), fit_mixture(wide, 2:4, "VVV", seed = seed))) {
+      expect_equal(max(chosen_candidate(fit)$maxima$loglik), naive_loglik(as.matrix(fit$data), fit$parameters))
+    }
+  }
+})

@@ -8,6 +8,37 @@ test_that("no cell of the default grid is below mclust's", {
   }
 })
 
+test_that("no cell of Mclust()'s table is below mclust's, and its choice is at the best known maximum", {
+  peer <- with_mclust(x = iris[1:4], mclustBIC(x, verbose = FALSE)[, ])
+  for (seed in 1:3) {
+    fit <- withr::with_seed(seed, Mclust(iris[1:4]))
+    expect_true(all(fit$BIC[, ] > peer - 0.02 | is.na(peer)))
+    expect_equal(fit$bic, -561.7285, tolerance = 1e-6)
+  }
+})
+
+test_that("the progress bar does not linger near its end", {
+  shares <- callr::r(function() {
+    seen <- numeric()
+    watch <- function(done, planned) {
+      seen <<- c(seen, done / planned)
+      TRUE
+    }
+    set.seed(1)
+    columns <- lapply(1:12, function(j) stats::rexp(3000))
+    request <- list(
+      columns = columns, models = c("EEI", "VVI", "EEE", "VVV"), classes = 1:8, seed = 1, threads = 1L,
+      control = list(tolerance = 1e-8, max_iterations = 1000, accelerate_below = Inf)
+    )
+    loadNamespace("latentmix")
+    .Call("wrap__run_engine", "search", request, watch, PACKAGE = "latentmix")
+    seen
+  })
+  expect_gt(length(shares), 3)
+  expect_false(is.unsorted(shares))
+  expect_lt(mean(shares > 0.9), 0.3)
+})
+
 test_that("seeds agree on the BNC example", {
   fits <- lapply(1:3, function(seed) fit_mixture(bnc_example(), family = "normal", seed = seed))
   expect_length(unique(lapply(fits, `[`, c("model", "classes"))), 1)

@@ -5,7 +5,7 @@ use crate::job::{Job, Outcome};
 use crate::parameters::{Parameters, Stated};
 use crate::problem::{self, Problem};
 use crate::read::Fields;
-use crate::write::{from_one, or_na, unwritten};
+use crate::write::{from_one, or_na, unwritten, unwritten_matrix};
 use extendr_api::prelude::*;
 use latentmix_core::component::Collapse;
 use latentmix_core::component::gaussian::Strictness;
@@ -193,7 +193,7 @@ pub fn log_likelihood<F: Family>(request: &Fields, job: &Job) -> Outcome {
 pub fn posterior<F: Family>(request: &Fields, job: &Job) -> Outcome {
     let (problem, stated) = (Problem::<F>::unguarded(request)?, Stated::read(request)?);
     let (rows, width) = (problem.input.row_count(), stated.parameters.proportions.len());
-    let (mut posterior, mut log_density) = (unwritten(rows * width), unwritten(rows));
+    let (mut posterior, mut log_density) = (unwritten_matrix(rows, width), unwritten(rows));
     let probabilities = posterior.as_real_slice_mut().unwrap_or_default();
     let log_densities = log_density.as_real_slice_mut().unwrap_or_default();
     job.run(|monitor| {

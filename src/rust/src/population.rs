@@ -5,7 +5,7 @@ use crate::job::{Failure, Job, Outcome};
 use crate::parameters::Stated;
 use crate::problem::{self, Problem};
 use crate::read::Fields;
-use crate::write::{from_one, unwritten};
+use crate::write::{from_one, unwritten_matrix};
 use extendr_api::prelude::*;
 use latentmix_core::component::gaussian::Gaussian;
 use latentmix_core::data::{Data, Scale};
@@ -109,7 +109,7 @@ pub fn draw<F: Family>(request: &Fields, job: &Job) -> Outcome {
 pub fn draw_matrix(request: &Fields, job: &Job) -> Outcome {
     let (population, stream) = (Population::<Gaussian>::new(request)?, problem::stream(request)?);
     let (rows, dim) = (request.count("rows")?, population.recorders.len());
-    let mut matrix = unwritten(rows * (1 + dim));
+    let mut matrix = unwritten_matrix(rows, 1 + dim);
     let mut columns: Vec<_> = matrix
         .as_real_slice_mut()
         .unwrap_or_default()

@@ -22,3 +22,8 @@ pub fn matrix(values: &Mat<f64>) -> Robj {
 pub fn unwritten(length: usize) -> Robj {
     Robj::alloc_vector(r!(0.0).sexptype(), length)
 }
+
+/// The same as a matrix, since R would copy the values to give them dimensions.
+pub fn unwritten_matrix(rows: usize, columns: usize) -> Robj {
+    RMatrix::<f64>::new(rows, columns).into()
+}

@@ -22,7 +22,7 @@ const PASSES_PER_RACE: f64 = 80.0;
 /// What the policy knows of a cell.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct History {
-    /// The starts that reached a maximum, and those that collapsed.
+    /// The starts that reached a maximum, and those that collapsed on tied scores.
     pub arrivals: usize,
     pub collapses: usize,
     /// The maxima that only one start reached, with an allowance for those that none did. It is 0
@@ -65,11 +65,12 @@ impl History {
 }
 
 /// The most work for the races of cells whose passes over the rows take this much. It is that of
-/// `spare_cells` more, so that a small grid is searched harder.
-pub fn budget(pass_works: &[f64], spare_cells: f64) -> f64 {
+/// `spare_cells` more, so that a small grid is searched harder. `thrift` divides it where passes are
+/// cheap; where they are dear it has only the few races that any search needs.
+pub fn budget(pass_works: &[f64], spare_cells: f64, thrift: f64) -> f64 {
     let count = pass_works.len() as f64;
     let mean = pass_works.iter().sum::<f64>() / count;
-    BUDGET.0 * (count + spare_cells) * mean / (1.0 + mean / BUDGET.1)
+    BUDGET.0 * (count + spare_cells) * mean / (thrift + mean / BUDGET.1)
 }
 
 /// How many races each cell runs next. None at all ends the search.

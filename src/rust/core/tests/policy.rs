@@ -18,7 +18,7 @@ fn cell(behind: f64) -> History {
 
 /// The races that each cell runs until the search ends, if each changes its history as `outcome` does.
 fn races(mut cells: Vec<History>, mut outcome: impl FnMut(&mut History)) -> Vec<usize> {
-    let budget = budget(&Vec::from_iter(cells.iter().map(|cell| cell.cost)), 100.0);
+    let budget = budget(&Vec::from_iter(cells.iter().map(|cell| cell.cost)), 100.0, 1.0);
     let (mut totals, mut spent) = (vec![0; cells.len()], 0.0);
     loop {
         let round = next_round(&cells, spent, budget);
@@ -76,7 +76,7 @@ fn the_budget_ends_a_search_that_always_improves() {
             cell.idle = 0;
         })[0];
         let spent = count as f64 * 80.0 * cost;
-        assert!(count > 0 && spent <= budget(&[cost], 100.0) + 80.0 * cost, "{cost}: {count}");
+        assert!(count > 0 && spent <= budget(&[cost], 100.0, 1.0) + 80.0 * cost, "{cost}: {count}");
     }
 }
 

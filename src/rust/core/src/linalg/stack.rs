@@ -7,7 +7,7 @@ use pulp::{Simd, WithSimd};
 
 /// From the plain axes, and from known ones: the most sweeps, and the squared correlation below
 /// which a sweep is the last. It leaves about the square of that.
-const SWEEPS: [(usize, f64); 2] = [(40, 1e-14), (4, 1e-5)];
+const SWEEPS: [(usize, f64); 2] = [(40, 1e-14), (2, 1e-4)];
 /// Beyond this many rows, faer finds one matrix's axes after another sooner.
 const LARGEST_FOR_JACOBI: usize = 32;
 

@@ -158,11 +158,15 @@ impl<'a, C: Searchable> Cell<'a, C> {
         !(self.needs_support && sizes.any(|size| size < data.stray_size()))
     }
 
-    /// Whether so many starts collapse that a race says little.
+    /// The starts that collapsed on tied scores. Good maxima can hide among those.
+    pub fn tied_collapses(&self) -> usize {
+        let tied = self.failures.iter().filter(|own| matches!(own.0, Collapse::BelowResolution(_)));
+        tied.map(|(_, count)| count).sum()
+    }
+
+    /// Whether so many do that a race says little.
     pub fn is_collapsing(&self) -> bool {
-        let small = [Collapse::Spurious, Collapse::Strays, Collapse::Unsupported];
-        let on_ties = self.failures.iter().filter(|(collapse, _)| !small.contains(collapse));
-        3 * on_ties.map(|(_, count)| count).sum::<usize>() > self.counts.starts
+        3 * self.tied_collapses() > self.counts.starts
     }
 
     /// The commonest reason for which starts failed.

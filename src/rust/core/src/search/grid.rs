@@ -17,7 +17,7 @@ const PROMISING: f64 = 60.0;
 /// For the budget: in the usual table, and in one like mclust's.
 const SPARE_CELLS: [f64; 2] = [100.0, 20.0];
 /// Where the family chooses its shape, few maxima are due to misfit.
-const SHAPED_BUDGET: f64 = 1.0 / 7.0;
+const SHAPED_THRIFT: f64 = 8.0;
 /// The most starts in one race, which bounds the memory that they hold.
 const LARGEST_RACE: usize = 64;
 
@@ -59,13 +59,10 @@ impl<'a, C: Searchable> Grid<'a, C> {
         self.criteria.resize(self.cells.len(), ([f64::NAN; 9], 0));
         let works =
             self.cells[first..].iter().map(|cell| cell.model.pass_work(cell.class_count) as f64);
-        let share = if C::CHOOSES_SHAPE && starts.is_none() {
-            SHAPED_BUDGET
-        } else {
-            starts.map_or(1.0, |_| f64::INFINITY)
-        };
         let spare_cells = SPARE_CELLS[usize::from(self.settings.mclust_tolerance.is_some())];
-        self.budget += share * policy::budget(&Vec::from_iter(works), spare_cells);
+        let thrift = if C::CHOOSES_SHAPE { SHAPED_THRIFT } else { 1.0 };
+        let budget = policy::budget(&Vec::from_iter(works), spare_cells, thrift);
+        self.budget += starts.map_or(budget, |_| f64::INFINITY);
     }
 
     pub fn is_wanted(&self, cell: &Cell<C>) -> bool {

@@ -151,13 +151,17 @@ fn has_twins<C: Searchable>(model: &Model<C>, mixture: &Mixture<C>) -> bool {
 
 fn conclude<C: Searchable>(cell: &Cell<C>, simpler: Option<&Cell<C>>) -> Found<C> {
     let Cell { model, class_count, .. } = *cell;
+    // A fit whose shape has more terms is no special case, whatever its model.
+    let terms = |own: &Cell<C>| own.parameter_count() - own.model.parameter_count(own.class_count);
+    let is_higher = |other: &Cell<C>| {
+        other.log_likelihood() > cell.log_likelihood() && terms(other) <= terms(cell)
+    };
+    let most_fail = 3 * cell.failures.values().sum::<usize>() > cell.counts.starts;
     let mut fit = match cell.fits.first() {
         None => Err(cell.failure()),
         // If most starts collapse, the best survivor may be one class counted twice.
-        Some(fit) if cell.is_collapsing() && has_twins(model, &fit.mixture) => Err(cell.failure()),
-        Some(_) if simpler.is_some_and(|other| other.log_likelihood() > cell.log_likelihood()) => {
-            Err(Collapse::BelowSimpler)
-        }
+        Some(fit) if most_fail && has_twins(model, &fit.mixture) => Err(cell.failure()),
+        Some(_) if simpler.is_some_and(is_higher) => Err(Collapse::BelowSimpler),
         Some(fit) => Ok(fit.clone()),
     };
     if let Ok(fit) = &mut fit {

@@ -134,7 +134,7 @@ impl<C: Searchable> Grid<'_, C> {
 
 /// All that does not depend on the other cells.
 fn history<C: Searchable>(cell: &Cell<C>) -> History {
-    let (counts, collapses) = (cell.counts, cell.failures.values().sum());
+    let (counts, collapses) = (cell.counts, cell.tied_collapses());
     let assumed =
         1.0 + DOUBT.0 * cell.maxima.len().saturating_sub(1) as f64 + DOUBT.1 * collapses as f64;
     History {
