@@ -16,14 +16,16 @@ read_mclust_data <- function(data, is_for_fit = TRUE) {
 # The engine then takes the `whole` data as they are, since copying them would take longer than its work.
 read_many_rows <- function(data, read) {
   if (missing(data)) fail("argument", "`data` is missing.")
-  is_plain <- function(values) is.double(values) && !is.object(values)
-  is_plain_column <- function(values) is_plain(values) && is.null(dim(values))
-  are_plain <- if (is.data.frame(data)) all(vapply(data, is_plain_column, TRUE)) else is_plain(data) && is.matrix(data)
-  if (NROW(data) < 10000 || NCOL(data) == 0 || !are_plain) return(read(data))
+  if (NROW(data) < 10000 || !holds_plain_doubles(data)) return(read(data))
   extremes <- matrix(call_engine("mclust_extremes", list(columns = data)), 2, dimnames = list(NULL, colnames(data)))
   found <- if (!anyNA(extremes)) tryCatch(read(extremes), latentmix_error = function(error) NULL)
   if (!identical(unlist(found$columns, use.names = FALSE), c(extremes))) return(read(data))
   replace(found, c("rows", "whole"), list(given_row_names(data), data))
+}
+
+holds_plain_doubles <- function(data) {
+  is_plain <- function(values, dimensions) is.double(values) && !is.object(values) && length(dim(values)) == dimensions
+  NCOL(data) > 0 && if (is.data.frame(data)) all(vapply(data, is_plain, TRUE, 0)) else is_plain(data, 2)
 }
 
 # Restart loops read the same data thousands of times, and a plain vector needs no frame.

@@ -11,7 +11,7 @@
 #' @section Options:
 #' * `emModelNames`: the models that are fitted by default to several variables.
 #' * `hcModelName`, `hcUse`: the `modelName` and `use` of [hc()] for hierarchical starts, or
-#'   `hcUse = "RND"` for random merges. Once changed, that start is tried beside the search.
+#'   `hcUse = "RND"` for random merges. That start is tried beside the search.
 #' * `subset`: the most rows that such a start uses; they are drawn at random.
 #' * `warn`: whether to warn of each model that could not be fitted.
 #' * `fillEllipses`, `bicPlotSymbols`, `bicPlotColors`, `classPlotSymbols`, `classPlotColors`: the

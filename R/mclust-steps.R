@@ -84,7 +84,7 @@ estep <- function(data, modelName, parameters, warn = NULL, ...) { # nolint: obj
   means <- mixture$parameters$means
   result <- list(
     modelName = modelName, n = nrow(z), d = nrow(means), G = ncol(means), z = z, parameters = parameters,
-    loglik = rows$loglik %||% 0
+    loglik = rows$loglik
   )
   structure(result, returnCode = 0)
 }
@@ -144,16 +144,19 @@ plan_steps <- function(data, model, z, prior, noise_density) {
 }
 
 read_probabilities <- function(z, data) {
-  if (!is.null(data$whole) && is.double(z) && identical(nrow(z), nrow(data$whole)) && ncol(z) > 0) {
-    extremes <- call_engine("mclust_share_extremes", list(columns = z))
-    if (isTRUE(extremes[1] >= 0 && all(abs(extremes[2:3] - 1) < 1e-12))) return(z)
-  }
+  if (!is.null(data$whole) && are_probabilities(z, nrow(data$whole))) return(z)
   columns <- if (is.null(data$whole)) data$columns else read_all_columns(data$whole)
   memberships <- read_membership_matrix(z, "z", columns)
   if (any(abs(rowSums(as.matrix(z)) - 1) > 0.02, na.rm = TRUE)) {
     fail("argument", "Each row of `z` must add up to 1; it cannot carry weights.")
   }
   memberships
+}
+
+are_probabilities <- function(z, row_count) {
+  if (!is.matrix(z) || !holds_plain_doubles(z) || nrow(z) != row_count) return(FALSE)
+  extremes <- call_engine("mclust_share_extremes", list(columns = z))
+  isTRUE(extremes[1] >= 0 && all(abs(extremes[2:3] - 1) < 1e-12))
 }
 
 read_membership_matrix <- function(z, argument, columns) {

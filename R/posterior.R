@@ -55,7 +55,8 @@ evaluate_rows <- function(problem, model, parameters) {
   row_count <- NROW(problem$whole %||% problem$columns[[1]])
   problem <- c(problem[!names(problem) %in% c("weights", "frequencies", "clusters")], unit_evidence(problem))
   rows <- if (sample_size(problem) == 0) {
-    list(posterior = matrix(NA_real_, row_count, length(parameters$proportions)), log_density = rep(NA_real_, row_count))
+    unknown <- rep(NA_real_, row_count)
+    list(posterior = matrix(unknown, row_count, length(parameters$proportions)), log_density = unknown, loglik = 0)
   } else {
     call_engine("posterior", c(problem, list(model = model, parameters = parameters)))
   }

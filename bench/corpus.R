@@ -50,7 +50,7 @@ best_known <- function(name, runs) {
   best
 }
 
-judge <- function(name, x) {
+judge <- function(name, x, is_held_out) {
   x <- drop(x)
   peer <- peer_run(x)
   runs <- lapply(seq_len(as.integer(arguments[1])), function(seed) withr::with_seed(seed, eval(timed_fit)))
@@ -61,7 +61,7 @@ judge <- function(name, x) {
   below <- which(!is.na(peer$loglik %||% NA) & !(own > (peer$loglik %||% NA) - 0.01) %in% TRUE, arr.ind = TRUE)
   message(name, ": ", signif(peer$seconds %||% NA, 3), " s against ", signif(seconds, 3), " s")
   data.frame(
-    Data = name, Size = paste(NROW(x), "x", NCOL(x)), `Held out` = if (name %in% names(held_out_sets)) "yes" else "",
+    Data = name, Size = paste(NROW(x), "x", NCOL(x)), `Held out` = if (is_held_out) "yes" else "",
     `mclust, ms` = round(1000 * (peer$seconds %||% NA)), `Ours, ms` = round(1000 * seconds),
     Ratio = round((peer$seconds %||% NA) / seconds, 1),
     `Cells below` = if (is.null(peer)) NA else admitted_count(x, below[, 1], colnames(own)[below[, 2]]),
@@ -73,7 +73,7 @@ judge <- function(name, x) {
 invisible(Mclust(datasets::faithful, 1:2))
 sets <- c(tuning_sets, held_out_sets)
 sets <- sets[grepl(arguments[2], names(sets))]
-table <- do.call(rbind, Map(judge, names(sets), sets))
+table <- do.call(rbind, Map(judge, names(sets), sets, names(sets) %in% names(held_out_sets)))
 print_table(table[order(table$`mclust, ms`), ])
 slow <- table[which(table$`mclust, ms` > 300), ]
 cat("Geometric mean where mclust takes over 0.3 s:", exp(mean(log(slow$`mclust, ms` / slow$`Ours, ms`))), "\n")

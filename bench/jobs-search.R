@@ -6,6 +6,9 @@ gapped_set <- function(rows, variables, missing = 0) {
   replace(x, stats::runif(length(x)) < missing, NA)
 }
 
+# A job's code sees the names in its values, which lintr cannot know.
+# nolint start: object_usage_linter.
+
 # The peer is the same call on the complete data, so the target is a third.
 gaps_job <- function(family, size, missing) {
   job(
@@ -14,6 +17,9 @@ gaps_job <- function(family, size, missing) {
     fit_mixture(x, family = family), fit_mixture(complete, family = family), "latentmix"
   )
 }
+
+# nolint end
+
 cases <- expand.grid(missing = c(0.05, 0.2), size = list(c(300, 10), c(500, 20)), family = c("auto", "normal"))
 
 questionnaire <- function(rows, items, factors) {

@@ -49,7 +49,7 @@ plain steps until \code{tol} is met, so that they climb the hill that mclust cli
 \itemize{
 \item \code{emModelNames}: the models that are fitted by default to several variables.
 \item \code{hcModelName}, \code{hcUse}: the \code{modelName} and \code{use} of \code{\link[=hc]{hc()}} for hierarchical starts, or
-\code{hcUse = "RND"} for random merges. Once changed, that start is tried beside the search.
+\code{hcUse = "RND"} for random merges. That start is tried beside the search.
 \item \code{subset}: the most rows that such a start uses; they are drawn at random.
 \item \code{warn}: whether to warn of each model that could not be fitted.
 \item \code{fillEllipses}, \code{bicPlotSymbols}, \code{bicPlotColors}, \code{classPlotSymbols}, \code{classPlotColors}: the

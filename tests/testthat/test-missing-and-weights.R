@@ -87,8 +87,8 @@ test_that("a likely code for missing is named", {
 test_that("the likelihood is that of the observed values, however the gaps are spread", {
   scattered <- with_gaps(two(300, 7), 0.3)
   planned <- two(600, 7)
-  planned[1:250, 1:3] <- NA
-  planned[251:500, c(2, 6)] <- NA
+  planned[seq(1, 600, 3), 1:3] <- NA
+  planned[seq(2, 600, 3), c(2, 6)] <- NA
   for (x in list(scattered[rowSums(!is.na(scattered)) > 0, ], planned)) {
     for (model in c("VII", "EEI", "EEE", "VVE", "VEV", "VVV")) {
       fit <- fit_mixture(x, 2, model, seed = 1, tolerance = 1e-13)

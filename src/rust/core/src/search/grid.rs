@@ -57,8 +57,11 @@ impl<'a, C: Searchable> Grid<'a, C> {
             self.cells.extend(self.models.iter().map(cell));
         }
         self.criteria.resize(self.cells.len(), ([f64::NAN; 9], 0));
-        let works =
-            self.cells[first..].iter().map(|cell| cell.model.pass_work(cell.class_count) as f64);
+        // Counting the rows alone gives little to small data, where plain classes have maxima without end.
+        let rows_work = |cell: &Cell<C>| cell.model.pass_work(cell.class_count) as f64;
+        let works = self.cells[first..]
+            .iter()
+            .map(|cell| if C::CHOOSES_SHAPE { cell.cost() } else { rows_work(cell) });
         let spare_cells = SPARE_CELLS[usize::from(self.settings.mclust_tolerance.is_some())];
         let thrift = if C::CHOOSES_SHAPE { SHAPED_THRIFT } else { 1.0 };
         let budget = policy::budget(&Vec::from_iter(works), spare_cells, thrift);
