@@ -28,8 +28,13 @@ fn search_pair<'a, C: Searchable>(
     smaller.climb_from(null.clone(), 1);
     smaller.explore(Vec::new(), usize::from(smaller.best().is_none()), stream);
     larger.run(vec![Move::Grow(smaller.best().ok_or(smaller.failure())?.clone())], stream);
+    larger.counts.seen[1] = smaller.counts.improvements;
     let mut rounds = 0;
     loop {
+        // A start at the truth that has withstood one race is taken as the best.
+        if grid.cells[0].counts.idle > 0 {
+            grid.cells[0].most_starts = 0;
+        }
         let gain = grid.cells[1].log_likelihood() - grid.cells[0].log_likelihood();
         let statistic = (gain > -SAME_MAXIMUM).then_some(2.0 * gain.max(0.0));
         if is_settled(rounds, statistic) || grid.round() == 0.0 {

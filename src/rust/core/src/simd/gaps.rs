@@ -5,7 +5,7 @@
 //! determinant is what the marginal's differs by. Each of a tile's slots is one missing variable of
 //! each row, so rows with equally many gaps fill the lanes, whichever those are.
 
-use super::{Table, Tile, add, div, dot, lanes, math, mul, mul_add, splat, sub, tiles};
+use super::{Table, Tile, add, div, dot, lanes, math, mul, mul_add, splat, sub, tiles, total};
 use crate::linalg::Symmetric;
 use pulp::Simd;
 use std::ops::Range;
@@ -36,6 +36,8 @@ struct Extent {
     entries: Range<usize>,
     is_like_last: bool,
     is_like_next: bool,
+    /// Whether all its rows lack the same variables, which then need no gathering.
+    is_uniform: bool,
 }
 
 impl Gaps {
@@ -57,8 +59,15 @@ impl Gaps {
             } else {
                 end..end + entry_count(count)
             };
+            let is_uniform = rows.len() == tile_rows && rows.iter().all(|own| *own == rows[0]);
             let is_like_next = own.get(at + 1) == Some(rows);
-            tiles.push(Extent { slots: first..first + count, entries, is_like_last, is_like_next });
+            tiles.push(Extent {
+                slots: first..first + count,
+                entries,
+                is_like_last,
+                is_like_next,
+                is_uniform,
+            });
             let of_slot = |slot| (0..tile_rows).map(move |lane| rows.get(lane)?.get(slot));
             slots.extend((0..count).flat_map(of_slot));
         }
@@ -77,11 +86,12 @@ impl Gaps {
 
     #[inline(always)]
     pub fn tile<S: Simd>(&self, simd: S, at: usize) -> Slots<'_, S> {
-        let Extent { slots, entries, is_like_last, is_like_next } = self.tiles[at].clone();
+        let Extent { slots, entries, is_like_last, is_like_next, is_uniform } =
+            self.tiles[at].clone();
         let places = slots.start * 2 * S::F64_LANES..slots.end * 2 * S::F64_LANES;
         let (variables, is_used) = (&self.variables[places.clone()], self.is_used.rows(places));
         let is_used = tiles::<S>(is_used);
-        Slots { simd, variables, is_used, slots, entries, is_like_last, is_like_next }
+        Slots { simd, variables, is_used, slots, entries, is_like_last, is_like_next, is_uniform }
     }
 }
 
@@ -95,6 +105,7 @@ pub struct Slots<'a, S: Simd> {
     pub entries: Range<usize>,
     pub is_like_last: bool,
     is_like_next: bool,
+    is_uniform: bool,
 }
 
 impl<S: Simd> Slots<'_, S> {
@@ -118,6 +129,10 @@ impl<S: Simd> Slots<'_, S> {
     /// Each row's values of `columns` at its gaps.
     #[inline(always)]
     pub fn gather(&self, columns: &[Tile<S>], out: &mut [Tile<S>]) {
+        if self.is_uniform {
+            let firsts = self.variables.iter().step_by(Self::LANES);
+            return out.iter_mut().zip(firsts).for_each(|(out, &j)| *out = columns[j as usize]);
+        }
         let columns: &[f64] = bytemuck::cast_slice(columns);
         for (slot, (out, &is_used)) in out.iter_mut().zip(self.is_used).enumerate() {
             let mut own = is_used;
@@ -133,6 +148,12 @@ impl<S: Simd> Slots<'_, S> {
     /// Adds to each row's `columns` at its gaps. The values are 0 in slots that a row does not use.
     #[inline(always)]
     pub fn scatter(&self, values: &[Tile<S>], columns: &mut [Tile<S>]) {
+        if self.is_uniform {
+            for (&value, &j) in values.iter().zip(self.variables.iter().step_by(Self::LANES)) {
+                columns[j as usize] = add(self.simd, columns[j as usize], value);
+            }
+            return;
+        }
         let columns: &mut [f64] = bytemuck::cast_slice_mut(columns);
         let values = bytemuck::cast_slice::<_, f64>(values).chunks_exact(Self::LANES);
         for (values, variables) in values.zip(self.variables.chunks_exact(Self::LANES)) {
@@ -211,6 +232,11 @@ impl<S: Simd> Slots<'_, S> {
             for b in 0..=a {
                 let excess = excess.get(at(a, b)).copied().unwrap_or(splat(simd, 0.0));
                 let mut entry = mul_add(simd, weight, spare[at(a, b)], excess);
+                if self.is_uniform {
+                    sums[entry_count(self.variables(a)[0] as usize)
+                        + self.variables(b)[0] as usize] += total(simd, entry);
+                    continue;
+                }
                 let pairs = self.variables(a).iter().zip(self.variables(b));
                 for (value, (&i, &j)) in lanes(&mut entry).iter().zip(pairs) {
                     sums[entry_count(i as usize) + j as usize] += value;
