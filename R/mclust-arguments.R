@@ -19,7 +19,8 @@ read_many_rows <- function(data, read) {
   if (NROW(data) < 10000 || !holds_plain_doubles(data)) return(read(data))
   extremes <- matrix(call_engine("mclust_extremes", list(columns = data)), 2, dimnames = list(NULL, colnames(data)))
   found <- if (!anyNA(extremes)) tryCatch(read(extremes), latentmix_error = function(error) NULL)
-  if (!identical(unlist(found$columns, use.names = FALSE), c(extremes))) return(read(data))
+  is_in_order <- is.null(colnames(data)) || identical(names(found$columns), colnames(data))
+  if (is.null(found) || !is_in_order) return(read(data))
   replace(found, c("rows", "whole"), list(given_row_names(data), data))
 }
 

@@ -192,6 +192,9 @@ test_that("the one-step functions treat many rows as they treat few", {
     expect_equal(found$z, expected$z[-12001, ], ignore_attr = TRUE)
     expect_equal(found$loglik, expected$loglik)
   }
+  # Columns with equal extremes must still be matched by name.
+  clipped <- pmin(pmax(x, 0), 2)
+  expect_equal(dens(clipped[, 3:1], "VVV", step$parameters), dens(clipped, "VVV", step$parameters))
   fitted <- me(x, "VVV", z)
   expect_equal(fitted$loglik, me(padded$x, "VVV", padded$z)$loglik)
   expect_equal(em(x, "VVV", step$parameters)$loglik, fitted$loglik, tolerance = 1e-5)
